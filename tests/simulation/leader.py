@@ -136,6 +136,8 @@ class Leader:
             return None
         if isinstance(step, steps.Save):
             return self._save(step.record)
+        if isinstance(step, steps.Recheck):
+            return self._recheck(step)
         if not all(connection.is_vetted for connection in self._read_on.values()):
             self._save(self._record)
         if not isinstance(step, steps.Route | steps.Replace | steps.Discard):
@@ -151,6 +153,14 @@ class Leader:
             self.world.ledger.disturb(step.member)
             cluster.doomed_claims.add(step.member)
         return None
+
+    def _recheck(self, step):
+        if not self.world.cluster.answers:
+            raise Failure("the API server is away")
+        pod = self.world.cluster.pods.get(step.member)
+        if pod and pod.address != step.address:
+            self.cache = self.cache._replace(pods=self.cache.pods | {step.member: pod})
+            raise Failure("the pod is newer")
 
     def _save(self, record):
         cluster = self.world.cluster

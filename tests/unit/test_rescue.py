@@ -53,3 +53,13 @@ def test_a_promotion_by_hand_stands_when_the_old_primary_returns():
     by_hand = Stamp(STAMP.history, STAMP.epoch + 1, 0)
     seen = with_server(healthy(), "g-1", is_primary=True, upstream=None, link_up=False, stamp=by_hand)
     assert (outline(seen)[:3], winner(seen)) == (["Save", "Detach g-0", "Detach g-1"], "g-1")
+
+
+def test_a_replica_that_is_no_member_is_reported():
+    report = planner.plan(with_server(healthy(), "g-0", replicas=frozenset({"ip-1", "ip-2", "ip-9"}))).report
+    assert (report.reason, report.writable, "ip-9" in report.message) == ("UnknownReplica", True, True)
+
+
+def test_with_no_fence_a_primary_is_given_up_only_on_the_api_servers_word():
+    assert outline(down(healthy(failover=AVAILABLE), "g-0"))[:2] == ["Recheck g-0", "Save"]
+    assert outline(down(healthy(), "g-0"))[0] == "Save"

@@ -11,8 +11,10 @@ from keelhold.api.roles import RoleRecord
 from keelhold.redis import names
 from keelhold.redis.members import commands
 from keelhold.redis.members.connection import Connection, Lost, Rejected
+from keelhold.redis.observer import address_of
 from keelhold.redis.planner import steps
 from keelhold.redis.record import status_of
+from keelhold.runtime.children import is_child
 from keelhold.runtime.cluster import Cluster
 from keelhold.runtime.errors import ApiError, Conflict, NotFound
 from keelhold.runtime.kinds import CLAIM, POD, SERVICE
@@ -65,6 +67,9 @@ class Executor:
         if isinstance(step, steps.Save):
             await self._save(step.record)
             return
+        if isinstance(step, steps.Recheck):
+            await self._recheck(step)
+            return
         if not all(connection in self.vetted for connection in self.connections.values()):
             # While a connection was down, another leader may have acted. This write fails if one has.
             await self._save(self.record)
@@ -88,6 +93,12 @@ class Executor:
         )
         self.record, self._stored = record, fields["roles"]
         self.vetted.update(self.connections.values())
+
+    async def _recheck(self, step: steps.Recheck) -> None:
+        pod = await self.cluster.client.get(POD, Key(Key.of(self.redis).namespace, step.member))
+        if pod and is_child(pod, Redis.kind, self.redis) and address_of(pod) not in (None, step.address):
+            self.cluster.cache.observe(POD, pod)
+            raise Conflict("its pod is newer than the one that was observed")
 
     async def _set_aside(self, member: str) -> None:
         if claim := self._children.cached(CLAIM, member):

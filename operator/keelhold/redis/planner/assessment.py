@@ -1,7 +1,6 @@
 """Puts the state of a group with a serving primary into words."""
 
 from keelhold.redis.names import FORCE_PRIMARY, REPLACE
-from keelhold.redis.planner.changes import is_confirmed
 from keelhold.redis.planner.observation import Observation, Server
 from keelhold.redis.planner.steps import Report
 
@@ -37,7 +36,13 @@ def assess(seen: Observation, primary: Server) -> Report:
         return Report("Resizing", message, writable)
     if lagging and not (lagging == [seen.just_left] and seen.just_left in seen.servers):
         return Report("Degraded", f"{primary.name} is the primary, but {details}.", writable)
-    if lagging or not writable or not is_confirmed(seen, primary) or _has_stale_voters(seen):
+    if not lagging and (strangers := primary.replicas - {member.address for member in seen.members.values()}):
+        message = (
+            f"A server at {min(strangers)} follows {primary.name} and is no member, yet WAIT counts it. It may have "
+            "outlived a pod that was deleted by force: stop it, or shut its node down."
+        )
+        return Report("UnknownReplica", message, writable, needs_attention=True)
+    if lagging or not writable or not seen.is_confirmed(primary) or _has_stale_voters(seen):
         return Report("Settling", f"{primary.name} is the primary, and the last change is being confirmed.", writable)
     return Report("Healthy", f"{primary.name} is the primary, and every member is in sync.", writable, settled=True)
 

@@ -85,14 +85,9 @@ def _is_expendable(seen: Observation, member: Member, primary: Server | None) ->
 def _is_steady(seen: Observation, primary: Server, members: tuple[str, ...]) -> bool:
     return (
         seen.all_in_sync(members, primary)
-        and is_confirmed(seen, primary)
+        and seen.is_confirmed(primary)
         and all(voter.name in seen.wanted and seen.running(voter) for voter in seen.record.voters)
     )
-
-
-def is_confirmed(seen: Observation, primary: Server) -> bool:
-    """Whether the change before this one is over."""
-    return primary.stamp is not None and primary.stamp.position == seen.record.confirmed
 
 
 def successors(seen: Observation, primary: Server, candidates: tuple[str, ...]) -> list[str]:

@@ -53,7 +53,7 @@ def _seed(seen: Observation) -> Choice | Report:
     if not seed.server:
         return Report("Starting", f"The group starts with {seed.name}, which {seed.contact.value}.")
     # A volume from elsewhere may hold data, which only its member can tell us.
-    for member in (seen.members[name] for name in seen.admitted if name not in seen.servers):
+    for member in seen.away:
         if seen.is_foreign(seed.server) or member.contact is Contact.LOADING:
             return _waiting_for(seen, member.name)
         if member.silent_for < _GATHERING_SECONDS:
@@ -72,8 +72,7 @@ def unaccounted(seen: Observation) -> set[str]:
     record = seen.record
     missing = {voter.name for voter in record.voters if not seen.running(voter)}
     # A member that is no voter counts while it may be running out of sight, and have found the primary again.
-    unseen = (seen.members[name] for name in seen.admitted if name not in seen.servers)
-    missing |= {member.name for member in unseen if member.has_pod and not member.stopped}
+    missing |= {member.name for member in seen.away if member.has_pod and not member.stopped}
     return missing - {record.primary.name if record.primary else ""}
 
 
@@ -94,10 +93,9 @@ def _recover(seen: Observation, last: Process) -> Choice | Report:
 
 def _survivor(seen: Observation, last: Process) -> Choice | None:
     """Where being writable comes first: the best that is left, once no better one is about to appear."""
-    away = [seen.members[name] for name in seen.admitted if name not in seen.servers]
     if not seen.favours_availability or seen.record.hibernating or not last.run_id:
         return None
-    if not all(seen.is_overdue(member) for member in away):  # One that is loading never is.
+    if not all(seen.is_overdue(member) for member in seen.away):  # One that is loading never is.
         return None
     return _best_that_is_left(seen)
 
@@ -109,16 +107,16 @@ def _best_that_is_left(seen: Observation) -> Choice | None:
 
 def _from_disk(seen: Observation, last: Process, holder: Server | None, current: list[Server]) -> Choice | Report:
     # A record rebuilt from the claims may name an earlier primary. Only the stamps of all can tell.
-    away = [name for name in seen.admitted if name not in seen.servers] if not last.run_id else []
+    away = () if last.run_id else seen.away
     if holder and not away:
         return Choice(_best(seen, _not_behind(holder, current)), "no member has newer data")
-    return _waiting_for(seen, away[0] if holder else last.name)
+    return _waiting_for(seen, away[0].name if holder else last.name)
 
 
 def _from_memory(seen: Observation) -> Choice | Report:
     """With no disks, what a restart took is gone for good: take the best that is left."""
-    if away := [name for name in seen.admitted if name not in seen.servers]:
-        return _waiting_for(seen, away[0])
+    if seen.away:
+        return _waiting_for(seen, seen.away[0].name)
     if choice := _best_that_is_left(seen):
         return choice
     return Choice(seen.servers[seen.admitted[0]], "every member has restarted empty", may_lose_data=True)

@@ -19,6 +19,7 @@ from keelhold.redis.planner.steps import (
     Detach,
     Plan,
     Promote,
+    Recheck,
     Report,
     Route,
     Save,
@@ -40,11 +41,15 @@ def plan(seen: Observation) -> Plan:
     if isinstance(choice, Report):
         # Nothing is detached while nobody can be promoted: the old primary may only be out of our sight.
         return Plan(choice, look_again=0.25)
+    # Our record can be newer than our pods, and name a primary that serves at an address we have not heard of.
+    # A fence would stop that one once it has no replicas.
+    is_doubtful = not record.electing and not seen.fence
+    proof = (Recheck(last.name, last.address),) if last and not last.server and is_doubtful else ()
     if attached := still_attached(seen):
-        return Plan(report, (_detachment(record, attached),), look_again=0)
+        return Plan(report, ((*proof, *_detachment(record, attached)),), look_again=0)
     if choice.server.held:
         return Plan(report, look_again=0.05)
-    return Plan(report, (_promotion(seen, choice),), look_again=0)
+    return Plan(report, ((*proof, *_promotion(seen, choice)),), look_again=0)
 
 
 def _resume_switchover(seen: Observation, last: Member, report: Report) -> Plan | None:

@@ -176,6 +176,11 @@ class Observation:
         return names.members(self.group, self.record.size)
 
     @cached_property
+    def away(self) -> tuple[Member, ...]:
+        """The admitted members that have not answered."""
+        return tuple(self.members[name] for name in self.admitted if name not in self.servers)
+
+    @cached_property
     def wanted(self) -> tuple[str, ...]:
         """The members that should have a role: those admitted, and one more while the group grows."""
         return names.members(self.group, self.record.size + (self.size > self.record.size))
@@ -234,6 +239,10 @@ class Observation:
         """Whether its data is this group's, and reaches the last confirmed stamp."""
         stamp, floor = self.own_stamp(server), self.record.confirmed or Position()
         return stamp is not None and stamp.order >= (floor.epoch, floor.seq)
+
+    def is_confirmed(self, primary: Server) -> bool:
+        """Whether its last stamp is, and so the last change is over."""
+        return primary.stamp is not None and primary.stamp.position == self.record.confirmed
 
     def is_foreign(self, server: Server) -> bool:
         """Whether attaching it would wipe keys that the primary's history may not hold."""

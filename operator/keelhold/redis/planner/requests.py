@@ -2,7 +2,7 @@
 
 from keelhold.api.roles import RoleRecord
 from keelhold.redis.names import REPLACE, SWITCHOVER
-from keelhold.redis.planner.changes import handover, is_confirmed, successors
+from keelhold.redis.planner.changes import handover, successors
 from keelhold.redis.planner.observation import Contact, Observation, Request, Server
 from keelhold.redis.planner.steps import Announce, Chain, Discard, Replace, Save
 
@@ -59,7 +59,7 @@ def replace_member(seen: Observation, primary: Server) -> Chain:
 def _unsettled(seen: Observation, primary: Server) -> str | None:
     if len(primary.replicas) < seen.fence:
         return "too few replicas are in sync"
-    return None if is_confirmed(seen, primary) else "the last change has not been confirmed"
+    return None if seen.is_confirmed(primary) else "the last change has not been confirmed"
 
 
 def _refusal(seen: Observation, request: Request, annotation: str, spent: RoleRecord, obstacle: str | None) -> Chain:

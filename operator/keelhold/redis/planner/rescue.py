@@ -38,7 +38,7 @@ def _mending(seen: Observation, primary: Server, member: Member) -> Chain:
         return SetAside(name), Replace(name), Announce("DamagedFiles", message, warning=True)
     if not patience or member.stranded_for < patience or member.address in primary.replicas:
         return ()
-    if primary.refuses_writes or not (changes.is_confirmed(seen, primary) or seen.favours_availability):
+    if primary.refuses_writes or not (seen.is_confirmed(primary) or seen.favours_availability):
         return ()  # What follows cannot be undone.
     if member.terminating:
         message = f"The node of {name} has not stopped its pod in {patience} s, so the pod is deleted by force."

@@ -14,6 +14,14 @@ class Save:
 
 
 @dataclass(frozen=True)
+class Recheck:
+    """Fail if the API server has the member's pod at another address than our cache had."""
+
+    member: str
+    address: str | None
+
+
+@dataclass(frozen=True)
 class Detach:
     """Take a member's role away. It then serves nobody, and confirms nothing."""
 
@@ -126,7 +134,7 @@ class Announce:
 
 
 Command = Detach | Demote | Attach | Promote | Restamp | Configure | Confirm | AwaitReplicas | Drain | CloseClients
-Step = Save | Command | Route | Replace | Discard | SetAside | Announce
+Step = Save | Recheck | Command | Route | Replace | Discard | SetAside | Announce
 
 # Steps that run in order. When one fails the rest of its chain is dropped, and other chains go on.
 Chain = tuple[Step, ...]

@@ -31,7 +31,7 @@ def confirm(seen: Observation, primary: Server) -> Chain:
     record = seen.record
     if primary.disk_failing:
         return ()  # It would refuse the stamp.
-    confirmed = primary.stamp is not None and primary.stamp.position == record.confirmed
+    confirmed = seen.is_confirmed(primary)
     if len(primary.replicas) < record.write_quorum:
         # Nothing can be confirmed. One stamp still marks the absent replicas as behind.
         return (restamp(seen, primary),) if confirmed else ()
