@@ -33,6 +33,7 @@ def test_a_member_with_damaged_files_is_rebuilt_and_they_are_kept(group, node, e
     eventually(lambda: "DamagedFiles" in group.event_reasons(), "its Event")
     eventually(lambda: holds(group.client(group.address_of(victim)), values), "it to sync")
     assert [path.read_bytes() for path in folder.glob(f"damaged-*/{file}")] == [damaged]
+    eventually(lambda: "keelhold.io/set-aside" not in str(group.child(CLAIM, victim)["metadata"]), "the mark to go")
 
     eventually(has_rewritten, "its new log")
     node.kill(group.namespace, victim)

@@ -13,7 +13,7 @@ from keelhold.redis.resources.pod import member_labels, member_pod, revision
 from keelhold.runtime.children import Children
 from keelhold.runtime.errors import Conflict, Forbidden, Invalid
 from keelhold.runtime.kinds import CLAIM, POD
-from keelhold.runtime.objects import dig, is_deleting
+from keelhold.runtime.objects import dig, is_deleting, uid_of
 from keelhold.runtime.outcome import Halt, Stalled
 from keelhold.workloads.claims import Claims
 
@@ -71,7 +71,7 @@ class Roster:
         if self.is_asleep:
             return  # The group's task stops the pods, in its own order.
         pod = await self.children.find(POD, member)
-        claim = await self._keep_claim(member) if self.redis.spec.persistent else None
+        claim = await self._keep_claim(member, pod, view) if self.redis.spec.persistent else None
         if pod is None:
             # A new pod would hold on to a claim that is on its way out.
             if not (self.redis.spec.persistent and (claim is None or is_deleting(claim))):
@@ -93,8 +93,11 @@ class Roster:
             if name in self.names:
                 await self.claims.grow(claim)
 
-    async def _keep_claim(self, member: str) -> Json | None:
-        note = {names.DATABASES_ANNOTATION: str(self.databases)} if self.databases else {}
+    async def _keep_claim(self, member: str, pod: Json | None, view: View | None) -> Json | None:
+        note: Json = {names.DATABASES_ANNOTATION: str(self.databases)} if self.databases else {}
+        mark = dig(self.children.cached(CLAIM, member), "metadata", "annotations", names.SET_ASIDE_ANNOTATION)
+        if mark and pod and not uid_of(pod).startswith(mark) and view and member in view.roles:
+            note[names.SET_ASIDE_ANNOTATION] = None  # A later pod has done it.
         return await self.claims.keep(member, {names.MEMBER_LABEL: member}, claim_note(self.record) | note)
 
     async def rehearse(self, member: str) -> None:

@@ -32,7 +32,7 @@ class Claims:
     path: str
     """Where `volume` is in the object, for messages."""
 
-    async def keep(self, name: str, labels: dict[str, str], annotations: dict[str, str]) -> Json | None:
+    async def keep(self, name: str, labels: dict[str, str], annotations: Json) -> Json | None:
         """None while it is being made anew in another class."""
         claim = await self.children.find(CLAIM, name)
         if claim is None:
