@@ -53,11 +53,11 @@ def audit(cluster):
 def operator(cluster, kube):
     """The deployed operator. Whatever a test does to it, it is as `make deploy` left it afterwards."""
     deployment = Deployment(cluster, kube, os.environ["IMG"])
-    yield deployment
-    logs = deployment.logs()
-    print(logs[-8000:])
-    deployment.restore()
-    assert "Traceback" not in logs
+    try:
+        with deployment.watched():
+            yield deployment
+    finally:
+        deployment.restore()
 
 
 @pytest.fixture

@@ -1,15 +1,15 @@
 """The operator's Deployment, as the e2e tests handle it."""
 
 import os
+from contextlib import contextmanager
 from pathlib import Path
 
 from hack import deploy
 from hack.handle import eventually
 from hack.kube import DEPLOYMENT
-from hack.products import OPERATOR
+from hack.products import OPERATOR, leading_pod
 from keelhold.runtime.kinds import POD
 from keelhold.runtime.objects import condition_of, dig, is_deleting
-from tests.support.scenarios import lease_holder
 
 
 class Deployment:
@@ -23,13 +23,21 @@ class Deployment:
 
     def leader(self):
         def living_holder():
-            name = (lease_holder(self._kube) or "").partition("_")[0]
+            name = leading_pod(self._kube)
             return name if name in self.pods() else None
 
         return eventually(living_holder, "a leader")
 
     def logs(self):
         return self._kube.kubectl("logs", "-n", OPERATOR.namespace, "-l", OPERATOR.pods, "--tail=-1", "--ignore-errors")
+
+    @contextmanager
+    def watched(self):
+        """Shows the end of its log afterwards, which must hold no traceback."""
+        yield self
+        logs = self.logs()
+        print(logs[-8000:])
+        assert "Traceback" not in logs
 
     def restarts(self):
         return {name: dig(pod, "status", "containerStatuses")[0]["restartCount"] for name, pod in self.pods().items()}

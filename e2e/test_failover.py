@@ -7,10 +7,9 @@ import redis
 
 from e2e.traffic import client_of, writing
 from hack.handle import eventually
-from hack.products import OPERATOR
+from hack.products import OPERATOR, lease_holder
 from keelhold.runtime.kinds import CLAIM, POD
 from keelhold.runtime.objects import uid_of
-from tests.support.scenarios import lease_holder
 
 
 def destroy(group, member):

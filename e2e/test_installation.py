@@ -10,12 +10,12 @@ from e2e.traffic import client_of
 from hack.group import Group
 from hack.handle import eventually
 from hack.localcluster import faults
-from hack.products import OPERATOR
+from hack.products import OPERATOR, lease_holder
 from hack.shell import ToolError
 from keelhold.runtime.client import path_of
 from keelhold.runtime.kinds import LEASE, POD, SECRET, SERVICE
 from keelhold.runtime.objects import uid_of
-from tests.support.scenarios import delete_unseen, lease_holder, operator_connections, wait_for_renewals
+from tests.support.scenarios import delete_unseen, operator_connections, wait_for_renewals
 
 
 def test_a_settled_group_causes_no_write_even_across_a_restart(new_group, operator, audit):

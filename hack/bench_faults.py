@@ -9,12 +9,12 @@ from redis import RedisError
 
 from hack.group import Group
 from hack.handle import eventually
-from hack.products import OPERATOR
+from hack.products import OPERATOR, leading_pod
 from hack.shell import ToolError
 from hack.targets import LocalCluster
 from hack.tools import program
 from hack.writer import Writer
-from keelhold.runtime.kinds import LEASE, POD
+from keelhold.runtime.kinds import POD
 from keelhold.runtime.objects import dig
 
 # TIME stands still inside a script, so the length is set by counting.
@@ -47,11 +47,7 @@ def silent_nodes(group: Group, rounds: int) -> int:
 
 
 def _place_primary(group: Group, with_leader: bool) -> str:
-    def leaders_node() -> str | None:
-        holder = dig(group.kube.get(LEASE, OPERATOR.namespace, OPERATOR.name), "spec", "holderIdentity")
-        return str(dig(group.kube.get(POD, OPERATOR.namespace, holder.partition("_")[0]), "spec", "nodeName"))
-
-    node = leaders_node()
+    node = dig(group.kube.get(POD, OPERATOR.namespace, leading_pod(group.kube)), "spec", "nodeName")
     member = next(m for m in group.status("members") if (m["node"] == node) == with_leader)
     if member["name"] != group.primary:
         epoch = group.epoch

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import pairwise
 
 from hack import targets
 from hack.chaos_faults import FAULTS, Scene
@@ -106,10 +107,17 @@ def _report(group: Group, writers: dict[str, Writer], started: float) -> int:
             f"{result.confirmed:,} confirmed, {result.lost_confirmed:,} of them lost"
         )
         if name.endswith("-rw"):
-            print(
-                "  outages:", ", ".join(f"{length:.2f} s at {began - started:.0f}" for began, length in result.outages)
-            )
+            direct = sorted(at for other in writers.values() if other is not writer for at in other.acknowledged_at())
+            print("  outages:", ", ".join(_describe(*outage, started, direct) for outage in result.outages))
     return lost
+
+
+def _describe(began: float, length: float, started: float, direct: list[float]) -> str:
+    """It tells a group with no primary from a Service that lags behind one."""
+    moments = [began, *(at for at in direct if began < at < began + length), began + length]
+    unwritable = max(later - earlier for earlier, later in pairwise(moments))
+    aside = f" ({unwritable:.2f} s on the members themselves)" if length - unwritable > 1 else ""
+    return f"{length:.2f} s at {began - started:.0f}{aside}"
 
 
 if __name__ == "__main__":

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from hack.group import Group
 from hack.kube import Kube
-from hack.products import OPERATOR
+from hack.products import OPERATOR, leading_pod
 from hack.shell import ToolError
 from hack.targets import OwnCluster
-from keelhold.runtime.kinds import CLAIM, LEASE, POD
+from keelhold.runtime.kinds import CLAIM, POD
 from keelhold.runtime.objects import dig
 
 # The kubelet doubles its wait after each crash of a pod, and a run would soon consist of those waits.
@@ -68,7 +68,7 @@ def silence_node(scene: Scene) -> list[str]:
 
 def kill_leader(scene: Scene) -> list[str]:
     """And a member of each group, which has to wait for the standby."""
-    holder = dig(scene.kube.get(LEASE, OPERATOR.namespace, OPERATOR.name), "spec", "holderIdentity").partition("_")[0]
+    holder = leading_pod(scene.kube)
     try:
         scene.cluster.kill(OPERATOR.namespace, holder)
     except ToolError:

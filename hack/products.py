@@ -5,9 +5,12 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from hack.kube import Kube
 from hack.shell import ROOT, ToolError
 from keelhold.api import EXAMPLE_MODELS, OPERATOR_MODELS
 from keelhold.api.base import AnyResource
+from keelhold.runtime.kinds import LEASE
+from keelhold.runtime.objects import dig
 
 
 @dataclass(frozen=True)
@@ -42,3 +45,12 @@ def apps_image(image: str) -> str:
     if "@sha256-" in chosen:
         raise ToolError("IMG is a digest, from which the apps' image does not follow: set APPS_IMG too")
     return chosen
+
+
+def lease_holder(kube: Kube, lease: str = OPERATOR.name) -> str | None:
+    return dig(kube.get(LEASE, OPERATOR.namespace, lease), "spec", "holderIdentity") or None
+
+
+def leading_pod(kube: Kube) -> str:
+    """The name of the operator's pod that the Lease names. It may be gone."""
+    return (lease_holder(kube) or "").partition("_")[0]

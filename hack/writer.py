@@ -62,6 +62,9 @@ class Writer:
                 raise TimeoutError(f"{count} writes were not confirmed within {timeout} s")
             time.sleep(0.01)
 
+    def acknowledged_at(self) -> list[float]:
+        return [moment for _, moment in self._acknowledged]
+
     def result(self) -> Result:
         numbers = [number for number, _ in self._acknowledged]
         lost = set(self._missing(numbers))
@@ -98,9 +101,10 @@ class Writer:
     @contextmanager
     def _connection(self) -> Iterator[tuple[socket.socket, BinaryIO]]:
         with socket.create_connection(self.address, timeout=0.25) as link, link.makefile("rb") as replies:
-            link.settimeout(1.5)
+            # A frozen server's kernel still accepts connections, so the login counts as part of connecting.
             link.sendall(_pack("AUTH", self._password))
             _reply(replies)
+            link.settimeout(1.5)
             yield link, replies
 
 

@@ -59,11 +59,8 @@ def subscribed(cluster, kube, catalog_address):
 @pytest.fixture
 def operator(cluster, kube):
     """Takes the place of the fixture that expects `make deploy`."""
-    deployment = Deployment(cluster, kube, os.environ["IMG"])
-    yield deployment
-    logs = deployment.logs()
-    print(logs[-8000:])
-    assert "Traceback" not in logs
+    with Deployment(cluster, kube, os.environ["IMG"]).watched() as deployment:
+        yield deployment
 
 
 def _release_objects(kube):

@@ -6,9 +6,10 @@ import pytest
 
 from hack.group import Group
 from hack.handle import eventually
+from hack.products import lease_holder
 from keelhold.runtime.kinds import LEASE, SERVICE
 from tests.support.data import fill, holds, primary_client, writing
-from tests.support.scenarios import delete_unseen, lease_holder, operator_connections, wait_for_renewals
+from tests.support.scenarios import delete_unseen, operator_connections, wait_for_renewals
 
 QUICK = "--lease-seconds=3"
 

@@ -2,12 +2,7 @@
 
 from hack.handle import eventually
 from keelhold.api.redis import Redis
-from keelhold.runtime.kinds import LEASE, POD, SECRET
-from keelhold.runtime.objects import dig
-
-
-def lease_holder(kube, name="keelhold"):
-    return dig(kube.get(LEASE, "keelhold-system", name), "spec", "holderIdentity")
+from keelhold.runtime.kinds import POD, SECRET
 
 
 def wait_for_renewals(audit, count):
