@@ -7,7 +7,17 @@ import pytest
 from keelhold.api.redis import Failover
 from keelhold.redis import planner
 from keelhold.redis.planner.observation import Contact, Request, Stamp
-from tests.unit.situations import STAMP, down, healthy, outline, restarted, winner, with_member, with_server
+from tests.unit.situations import (
+    STAMP,
+    down,
+    healthy,
+    outline,
+    restarted,
+    winner,
+    with_member,
+    with_record,
+    with_server,
+)
 
 AVAILABLE = Failover(mode="Available")
 
@@ -63,3 +73,13 @@ def test_a_replica_that_is_no_member_is_reported():
 def test_with_no_fence_a_primary_is_given_up_only_on_the_api_servers_word():
     assert outline(down(healthy(failover=AVAILABLE), "g-0"))[:2] == ["Recheck g-0", "Save"]
     assert outline(down(healthy(), "g-0"))[0] == "Save"
+
+
+def test_with_no_fence_a_group_that_wakes_early_waits_for_its_stopped_primary():
+    seen = with_record(down(healthy(), "g-0", Contact.ABSENT), hibernating=True)
+    assert (winner(replace(seen, failover=AVAILABLE)), winner(seen)) == ("Waking", "g-1")
+
+
+def test_a_group_does_not_shrink_onto_a_claim_that_is_being_deleted():
+    seen = with_member(replace(healthy(), size=1), "g-0", claim_deleting=True)
+    assert outline(seen) == ["Save", "Drain g-0", "Demote g-0"]

@@ -26,7 +26,7 @@ def resize(seen: Observation, primary: Server) -> Chain:
         # A higher quorum is recorded only after it has confirmed a stamp.
         return *voters.confirmation(seen, primary, size + 1), _resized(size + 1)
     staying = seen.admitted[: seen.size]
-    if seen.size < size and _is_steady(seen, primary, staying):
+    if seen.size < size and not _doomed(seen) and _is_steady(seen, primary, staying):
         if primary.name == seen.admitted[-1]:
             return switch_over(seen, primary, staying)
         # A lower quorum is recorded first. The member is detached next, and then leaves the voters.
@@ -36,12 +36,13 @@ def resize(seen: Observation, primary: Server) -> Chain:
 
 def update(seen: Observation, primary: Server) -> Chain:
     """Replicas first, since a newer server can follow an older one and not always the reverse."""
-    due = [name for name in seen.admitted if seen.members[name].needs_new_pod]
-    if not due or seen.size != seen.record.size or not _is_steady(seen, primary, seen.admitted):
+    size = seen.record.size
+    due = _doomed(seen) if seen.size < size else [name for name in seen.admitted if seen.members[name].needs_new_pod]
+    if not due or seen.size > size or not _is_steady(seen, primary, seen.admitted):
         return ()
     if replicas := [name for name in due if name != primary.name]:
         return _replacement(replicas[-1])
-    if seen.size > 1:
+    if size > 1:
         return switch_over(seen, primary, seen.admitted)
     is_only_copy = not seen.persistent or seen.members[primary.name].claim_deleting
     return () if is_only_copy else _replacement(primary.name)
@@ -60,6 +61,11 @@ def replace_broken(seen: Observation) -> Chain:
         return ()  # The new spec has a member down itself, and may be the broken one.
     due = [member for member in out if _is_expendable(seen, member, primary)]
     return _replacement(due[0].name) if due else ()
+
+
+def _doomed(seen: Observation) -> list[str]:
+    """Members that stay, on claims that do not. They are rebuilt before the group shrinks to depend on them."""
+    return [name for name in seen.admitted[: seen.size] if seen.members[name].claim_deleting]
 
 
 def _is_empty(member: Member) -> bool:

@@ -77,6 +77,8 @@ def unaccounted(seen: Observation) -> set[str]:
 
 
 def _recover(seen: Observation, last: Process) -> Choice | Report:
+    if seen.record.hibernating and not seen.fence and last.name not in seen.servers:
+        return _waiting_for(seen, last.name)  # It was stopped on purpose, and may have had no replica to wait for.
     current = [server for server in seen.servers.values() if seen.is_current(server)]
     holder = next((server for server in current if server.name == last.name), None)
     # Each confirmed write is on W voters. With fewer than W unaccounted for, one that has it is here.
