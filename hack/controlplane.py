@@ -50,7 +50,7 @@ class ControlPlane:
         self.ca_certificate = self.directory / "ca.crt"
         self.service_account_key = self.directory / "service-accounts.key"
         self.admin_token = secrets.token_hex(16)
-        self._etcd_port, self._peer_port, spare_port = _free_ports(3)
+        self._etcd_port, self._peer_port, spare_port = free_ports(3)
         self.address = address
         self.port = port or spare_port
         self.server = f"https://{address}:{self.port}"
@@ -196,7 +196,7 @@ class ControlPlane:
         return self._api.answers("/readyz") and self._api.answers("/api/v1/namespaces/default")
 
 
-def _free_ports(count: int) -> list[int]:
+def free_ports(count: int) -> list[int]:
     """Hold all the ports at once, so that the kernel cannot hand out the same one twice."""
     with ExitStack() as stack:
         listeners = [stack.enter_context(socket.create_server((LOOPBACK, 0))) for _ in range(count)]

@@ -18,7 +18,9 @@ from keelhold.runtime.objects import condition_of, dig
 T = TypeVar("T")
 
 
-def eventually(probe: Callable[[], T | None], what: str | Callable[[], str], timeout: float = 90) -> T:
+def eventually(
+    probe: Callable[[], T | None], what: str | Callable[[], str], timeout: float = 90, *, pause: float = 0.1
+) -> T:
     """The probe's first true value. A server that is away or has no role counts as "not yet"."""
     deadline = time.monotonic() + timeout
     while True:
@@ -30,7 +32,7 @@ def eventually(probe: Callable[[], T | None], what: str | Callable[[], str], tim
                 raise
         if time.monotonic() > deadline:
             raise ToolError(f"waited {timeout:.0f} s for {what() if callable(what) else what}")
-        time.sleep(0.1)
+        time.sleep(pause)
 
 
 @dataclass(frozen=True)

@@ -69,12 +69,13 @@ REDIS = Prefix(
 OLD_REDIS_VERSION = "7.2.11"
 OLD_REDIS = Prefix("redis", (f"redis-server=={OLD_REDIS_VERSION}",), ())
 PROMETHEUS = Prefix("prometheus", ("prometheus==2.34.0",), ("prometheus",))
+SEAWEEDFS = Prefix("seaweedfs", ("seaweedfs==4.18",), ("weed",))
 ACTIONLINT = Prefix("actionlint", ("actionlint==1.7.12",), ("actionlint",))
 GO = Prefix("go", ("go-nocgo=1.26",), ("go",))
 
 _PREFIX_OF = {
     name: prefix
-    for prefix in (CLIENTS, CONTROL_PLANE, NODE, VALKEY, REDIS, PROMETHEUS, ACTIONLINT, GO)
+    for prefix in (CLIENTS, CONTROL_PLANE, NODE, VALKEY, REDIS, PROMETHEUS, SEAWEEDFS, ACTIONLINT, GO)
     for name in prefix.programs
 }
 

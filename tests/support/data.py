@@ -54,3 +54,44 @@ def writing(group, quorum=1):
         done.set()
         follower.join()
     follow()
+
+
+def write_everything(client, tag):
+    """Every data type, in two databases, by plain commands, a transaction and a script. Values look like the log."""
+    binary = bytes(range(256)) + b"\r\n#TS:9999999999\r\n*1\r\n$8\r\nFLUSHALL\r\n*1\r\n$5\r\nMULTI\r\n"
+    pipeline = client.pipeline(transaction=False)
+    for database in (5, 0):
+        pipeline.execute_command("SELECT", database)
+        pipeline.set(f"{tag}:string", binary).set(binary + tag.encode(), 1, ex=86400).setbit(f"{tag}:bits", 999, 1)
+        pipeline.rpush(f"{tag}:list", binary, *range(200)).sadd(f"{tag}:set", binary, 1, 2).spop(f"{tag}:set")
+        pipeline.hset(f"{tag}:hash", mapping={binary: 1, "b": binary}).zadd(f"{tag}:sorted", {binary: 1.5, "b": 2})
+        pipeline.pfadd(f"{tag}:count", *range(50)).geoadd(f"{tag}:places", (13.4, 52.5, "Berlin"))
+        pipeline.xadd(f"{tag}:stream", {"a": binary}).xgroup_create(f"{tag}:stream", "group", 0)
+        pipeline.xreadgroup("group", "reader", {f"{tag}:stream": ">"}).incrbyfloat("float", 0.1)
+        pipeline.eval(
+            "redis.call('INCR', KEYS[1]) redis.call('SET', KEYS[2], ARGV[1])", 2, "runs", f"{tag}:lua", binary
+        )
+    pipeline.execute()
+    client.pipeline(transaction=True).incr("transactions").append("appended", tag).execute()
+
+
+def digest(admin):
+    return admin.execute_command("DEBUG", "DIGEST")
+
+
+def end_second(client):
+    """The server's present second, once it is over: every write so far is within it, and no later one."""
+    second = client.time()[0]
+    # The log is stamped from a clock that the server refreshes less often.
+    eventually(lambda: client.info("server")["server_time_usec"] // 10**6 > second, "the next second")
+    return second
+
+
+def rewrite(admin):
+    def is_idle():
+        info = admin.info("persistence")
+        return not (info["aof_rewrite_in_progress"] or info["aof_rewrite_scheduled"])
+
+    eventually(is_idle, "an earlier rewrite")
+    admin.bgrewriteaof()
+    eventually(is_idle, "the rewrite")

@@ -19,8 +19,8 @@ from typing import Any
 from keelhold.api.base import Json
 from keelhold.api.redis import RedisSpec
 from keelhold.redis.members.connection import Lost, Rejected, Words
-from keelhold.redis.members.reading import fields_of
 from keelhold.redis.resources import config
+from keelhold.replies import fields_of
 from keelhold.runtime.children import Children
 from keelhold.runtime.kinds import POD
 

@@ -8,9 +8,10 @@ from typing import assert_never
 from keelhold.redis import names
 from keelhold.redis.members import stamps
 from keelhold.redis.members.connection import Connection, Rejected, Words
-from keelhold.redis.members.reading import QUESTIONS, fields_of
+from keelhold.redis.members.reading import QUESTIONS
 from keelhold.redis.planner import steps
 from keelhold.redis.planner.observation import Limits
+from keelhold.replies import fields_of
 
 _TIMEOUT = 1.0
 _ARRIVAL_MS = 500
@@ -24,7 +25,7 @@ _LONGEST_HOLD = 3.0
 
 _DETACH: Words = ("REPLICAOF", "127.0.0.1", 0)
 _UNPAUSE: Words = ("CLIENT", "UNPAUSE")
-_CLOSE_CLIENTS: tuple[Words, ...] = tuple(("CLIENT", "KILL", "TYPE", kind) for kind in ("normal", "pubsub"))
+CLOSE_CLIENTS: tuple[Words, ...] = tuple(("CLIENT", "KILL", "TYPE", kind) for kind in ("normal", "pubsub"))
 
 
 async def execute(step: steps.Command, connections: Mapping[str, Connection]) -> None:  # noqa: C901
@@ -51,7 +52,7 @@ async def execute(step: steps.Command, connections: Mapping[str, Connection]) ->
         case steps.Drain():
             await _drain(connection, connections[step.replica], step)
         case steps.CloseClients():
-            await connection.run(_CLOSE_CLIENTS, _TIMEOUT)
+            await connection.run(CLOSE_CLIENTS, _TIMEOUT)
         case _:
             assert_never(step)
 
@@ -76,8 +77,8 @@ async def _demote(connection: Connection, hold: bool) -> None:
     So they are closed first. One that comes back before the Service has moved hangs in its AUTH, and is
     closed again. Each pause ends by itself, so nothing depends on the operator's staying alive.
     """
-    demotion = [*_CLOSE_CLIENTS, _DETACH, _UNPAUSE]
-    rounds: list[Words] = [w for ms in _HOLD_ROUNDS_MS for w in (("CLIENT", "PAUSE", ms, "ALL"), _CLOSE_CLIENTS[0])]
+    demotion = [*CLOSE_CLIENTS, _DETACH, _UNPAUSE]
+    rounds: list[Words] = [w for ms in _HOLD_ROUNDS_MS for w in (("CLIENT", "PAUSE", ms, "ALL"), CLOSE_CLIENTS[0])]
     replies = await connection.ask([*demotion, *QUESTIONS], _TIMEOUT, then=rounds if hold else ())
     connection.snapshot = (replies[len(demotion) :], time.monotonic() + _LONGEST_HOLD)
     for reply in replies[: len(demotion)]:

@@ -7,6 +7,7 @@ from keelhold.redis import names
 from keelhold.redis.members import stamps
 from keelhold.redis.members.connection import Connection, Rejected
 from keelhold.redis.planner.observation import Contact, Limits, Server
+from keelhold.replies import fields_of
 
 QUESTIONS = (
     ("INFO", "server", "persistence", "replication", "keyspace"),
@@ -16,9 +17,7 @@ QUESTIONS = (
     # Only the metrics need these. They come apart from the rest so that they are parsed only at a scrape.
     ("INFO", "clients", "memory", "stats"),
 )
-_FIELD = re.compile(r"^(\w+):(.*)\r$", re.MULTILINE)
 _REPLICA = re.compile(r"^slave\d+:ip=([^,]+),.*state=online,.*offset=(\d+),.*lag=(\d+)", re.MULTILINE)
-_KEYS = re.compile(r"^db\d+:keys=(\d+)", re.MULTILINE)
 
 
 async def read(connection: Connection, name: str, address: str, timeout: float) -> Server | Contact:
@@ -54,14 +53,6 @@ async def read(connection: Connection, name: str, address: str, timeout: float) 
         held=held,
         info=info if isinstance(figures, Rejected) else info + figures,
     )
-
-
-def fields_of(info: str) -> dict[str, str]:
-    return dict(_FIELD.findall(info))
-
-
-def key_count(info: str) -> int:
-    return sum(map(int, _KEYS.findall(info)))
 
 
 def replica_lags(primary: Server) -> dict[str, tuple[int, int]]:

@@ -1,0 +1,43 @@
+"""`python -m keelhold.archive COMMAND`. The result, or the fault, is the container's termination message."""
+
+import argparse
+import json
+import logging
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import Any
+
+from keelhold.archive import backup, restore, sidecar
+from keelhold.archive.faults import REFUSAL_EXIT_CODE, Fault, Refusal
+from keelhold.archive.task import Mounts
+
+_COMMANDS = {"backup": backup.take, "delete": backup.delete, "restore": restore.restore, "ship": sidecar.ship}
+_LONGEST_MESSAGE = 1500  # The kubelet keeps 4,096 bytes of each container's.
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m keelhold.archive", description=__doc__)
+    parser.add_argument("command", choices=_COMMANDS)
+    parser.add_argument("--root", type=Path, default=Path("/"), help="the folder that holds the mounts")
+    options = parser.parse_args()
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    # PID 1 ignores a signal that it has no handler for. Nothing needs cleaning up: every step may be the last.
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(128 + signal.SIGTERM))
+    mounts, code = Mounts(options.root), 0
+    result: dict[str, Any]
+    try:
+        result = _COMMANDS[options.command](mounts)
+    except Fault as fault:
+        result = {"reason": fault.reason, "message": str(fault)[:_LONGEST_MESSAGE]}
+        code = REFUSAL_EXIT_CODE if isinstance(fault, Refusal) else 1
+    logging.getLogger(__name__).log(logging.ERROR if code else logging.INFO, "%s", json.dumps(result))
+    mounts.result.write_text(json.dumps(result))
+    return code
+
+
+if __name__ == "__main__":
+    exit_code = main()
+    sys.stderr.flush()
+    os._exit(exit_code)  # The interpreter's shutdown would race with obstore's threads.

@@ -1,0 +1,64 @@
+"""Makes obstore's client for a store's spec."""
+
+from datetime import timedelta
+from typing import Any
+from urllib.parse import urlsplit
+
+from obstore.store import AzureStore, GCSStore, S3Store
+
+from keelhold.archive.faults import Fault
+
+Client = S3Store | GCSStore | AzureStore
+
+# For each scheme: the Secret's keys with obstore's names for them, and the sets of keys that are enough.
+_KEYS = {
+    "s3": {
+        "AWS_ACCESS_KEY_ID": "access_key_id",
+        "AWS_SECRET_ACCESS_KEY": "secret_access_key",
+        "AWS_SESSION_TOKEN": "session_token",
+    },
+    "gs": {"GOOGLE_SERVICE_ACCOUNT_KEY": "service_account_key"},
+    "az": {"AZURE_STORAGE_ACCOUNT_KEY": "account_key", "AZURE_STORAGE_SAS_KEY": "sas_key"},
+}
+_ENOUGH = {
+    "s3": (("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"),),
+    "gs": (("GOOGLE_SERVICE_ACCOUNT_KEY",),),
+    "az": (("AZURE_STORAGE_ACCOUNT_KEY",), ("AZURE_STORAGE_SAS_KEY",)),
+}
+_CLASSES: dict[str, type[Client]] = {"s3": S3Store, "gs": GCSStore, "az": AzureStore}
+_PLACES = {
+    "s3": {"endpoint": "endpoint", "region": "region"},
+    "gs": {"endpoint": "base_url"},
+    "az": {"endpoint": "endpoint", "account": "account_name"},
+}
+# Whoever calls tries again, and says meanwhile what is wrong.
+_RETRIES: Any = {"max_retries": 4, "retry_timeout": timedelta(seconds=20)}
+
+
+def client_for(spec: dict[str, Any], credentials: dict[str, str], authority: str | None) -> Client:
+    url = urlsplit(spec["url"])
+    config: Any = {option: spec[name] for name, option in _PLACES[url.scheme].items() if spec.get(name)}
+    if not spec.get("cloudIdentity"):
+        config |= _login(spec, url.scheme, credentials)
+    # `timeout` covers a whole download, so only silence may end one.
+    options: Any = {"timeout": "24h", "read_timeout": "30s", "connect_timeout": "5s"}
+    options["allow_http"] = spec.get("endpoint", "").startswith("http://")
+    if "caSecret" in spec:
+        if not authority:
+            raise Fault("StoreCredentials", f"the Secret {spec['caSecret']['name']} is missing, or lacks ca.crt")
+        options["root_certificate"] = authority
+    prefix = url.path.strip("/") or None
+    return _CLASSES[url.scheme](url.netloc, prefix=prefix, config=config, client_options=options, retry_config=_RETRIES)
+
+
+def _login(spec: dict[str, Any], scheme: str, credentials: dict[str, str]) -> dict[str, str]:
+    """With no key, obstore would ask the node's metadata service. That happens only when the user says so."""
+    if not any(all(credentials.get(key) for key in keys) for keys in _ENOUGH[scheme]):
+        wanted = " or ".join(" and ".join(keys) for keys in _ENOUGH[scheme])
+        name = spec.get("credentialsSecret", {}).get("name")
+        raise Fault("StoreCredentials", f"the Secret {name} is missing, or lacks {wanted}")
+    login = {option: credentials[key] for key, option in _KEYS[scheme].items() if credentials.get(key)}
+    # obstore panics on a key that cannot go into a header.
+    if scheme == "s3" and not all(value.isascii() and value.isprintable() for value in login.values()):
+        raise Fault("StoreCredentials", "a key in the store's Secret holds a character that no key has")
+    return login

@@ -1,0 +1,16 @@
+"""How a task fails."""
+
+
+class Fault(Exception):
+    """Its text goes into status, so it holds no secret and names the remedy. Another try may succeed."""
+
+    def __init__(self, reason: str, message: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
+class Refusal(Fault):
+    """Another try would end the same way."""
+
+
+REFUSAL_EXIT_CODE = 3

@@ -1,0 +1,143 @@
+"""A folder of an object store. Each object appears whole or not at all."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from typing import Any, Self
+
+from obstore.exceptions import BaseError, PermissionDeniedError, UnauthenticatedError
+
+from keelhold.archive.clients import Client, client_for
+from keelhold.archive.faults import Fault, Refusal
+from keelhold.archive.task import Mounts, Task
+
+_LEAST_PART = 5 * 2**20
+_MOST_PARTS = 9000  # The stores allow 10,000.
+_CHUNK = 2**20
+_LARGEST_RECORD = 2**16
+
+
+class Missing(Refusal):
+    def __init__(self, path: str) -> None:
+        super().__init__("DamagedArchive", f"{path} is missing from the store")
+
+
+@dataclass(frozen=True)
+class Store:
+    _client: Client = field(repr=False)
+    _secrets: tuple[str, ...] = field(repr=False)
+    path: str
+
+    @classmethod
+    def open(cls, mounts: Mounts, task: Task) -> Self:
+        """The folder of the task's Redis, which holds one for each installation."""
+        credentials = mounts.credentials()
+        try:
+            client = client_for(task.store, credentials, mounts.authority())
+        except (BaseError, ValueError):  # Its text can quote the key that it could not parse.
+            message = "the store's settings, or the keys or the certificate in its Secrets, are malformed"
+            raise Fault("StoreCredentials", message) from None
+        return cls(client, tuple(filter(None, credentials.values())), f"{task.namespace}/{task.redis}")
+
+    def __truediv__(self, name: str) -> Self:
+        return replace(self, path=f"{self.path}/{name}")
+
+    def folders(self) -> list[str]:
+        with self._calling():
+            found = self._client.list_with_delimiter(self.path)["common_prefixes"]
+        return sorted(prefix.rpartition("/")[2] for prefix in found)
+
+    def names(self) -> list[str]:
+        """Of every object below, from this folder on."""
+        with self._calling():
+            batches = self._client.list(self.path, chunk_size=1000)
+            return sorted(found["path"].removeprefix(f"{self.path}/") for batch in batches for found in batch)
+
+    def read(self) -> Iterator[bytes]:
+        with self._calling():
+            yield from self._client.get(self.path).stream(_CHUNK)
+
+    def write(self, chunks: Iterable[bytes], most: int = 0) -> None:
+        """`most` bounds the size, for the parts to be large enough."""
+        rest, first, size = iter(chunks), [], 0
+        for chunk in rest:
+            first.append(chunk)
+            if (size := size + len(chunk)) > _LEAST_PART:
+                self._write_parts(chain(_drained(first), rest), max(_LEAST_PART, most // _MOST_PARTS))
+                return
+        with self._calling():
+            self._client.put(self.path, b"".join(first), use_multipart=False)
+
+    def read_record(self) -> dict[str, Any] | None:
+        try:
+            record = json.loads(next(self.read(), b"")[:_LARGEST_RECORD])
+        except Missing:
+            return None
+        except ValueError:
+            record = None
+        if not isinstance(record, dict):
+            raise Refusal("DamagedArchive", f"{self.path} is damaged: it is not a JSON object")
+        return record
+
+    def write_record(self, record: dict[str, Any]) -> None:
+        self.write([json.dumps(record, indent=1).encode()])
+
+    def delete(self, names: Iterable[str]) -> None:
+        paths = [f"{self.path}/{name}" for name in names]
+        with self._calling():
+            for start in range(0, len(paths), 1000):
+                self._client.delete(paths[start : start + 1000])
+
+    def _write_parts(self, chunks: Iterator[bytes], part: int) -> None:
+        failures: list[Exception] = []
+
+        def watched() -> Iterator[bytes]:
+            # obstore turns an error of the source into one of its own.
+            try:
+                yield from chunks
+            except Exception as error:
+                failures.append(error)
+                raise
+
+        try:
+            with self._calling():
+                self._client.put(self.path, watched(), chunk_size=part, max_concurrency=2)
+        finally:
+            if failures:
+                raise failures[0]
+
+    @contextmanager
+    def _calling(self) -> Iterator[None]:
+        try:
+            yield
+        except (BaseError, OSError) as error:
+            raise self._fault_of(error) from None
+
+    def _fault_of(self, error: Exception) -> Fault:
+        """Only codes are quoted: a store's answer can repeat the key and the signature."""
+        text = str(error)
+        for secret in self._secrets:
+            text = text.replace(secret, "")
+        status, code = re.search(r"status code: (\d{3})", text), re.search(r"<Code>(\w{1,60})</Code>", text)
+        answer = " ".join(match[1] for match in (status, code) if match)
+        if code and code[1] in ("NoSuchBucket", "ContainerNotFound"):
+            return Fault("StoreUnavailable", "the store has no such bucket: check the store's url")
+        if isinstance(error, FileNotFoundError):
+            return Missing(self.path)
+        if isinstance(error, PermissionDeniedError | UnauthenticatedError) or answer.startswith(("401", "403")):
+            return Fault(
+                "StoreCredentials", f"the store refuses the credentials ({answer}): check them, and their rights"
+            )
+        if re.search("(?i)certificate", text) and not answer:
+            return Fault("StoreUnavailable", "the store's certificate is not trusted: name its CA in caSecret")
+        cause = f"answers {answer}" if answer else "does not answer"
+        return Fault("StoreUnavailable", f"the store {cause}: check its endpoint and region, and the way to it")
+
+
+def _drained(chunks: list[bytes]) -> Iterator[bytes]:
+    """Lets go of each chunk as it is handed on."""
+    while chunks:
+        yield chunks.pop(0)

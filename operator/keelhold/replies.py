@@ -1,0 +1,23 @@
+"""Parses what a server says of itself. The operator and the archive's containers both use it."""
+
+import re
+
+STAMP_FUNCTION = "keelhold_stamp"
+
+_FIELD = re.compile(r"^(\w+):(.*)\r$", re.MULTILINE)
+_KEYS = re.compile(r"^db\d+:keys=(\d+)", re.MULTILINE)
+_STAMP = re.compile(r"1:([0-9a-f]{1,64}):([0-9]{1,18}):([0-9]{1,18})")
+
+
+def fields_of(info: str) -> dict[str, str]:
+    return dict(_FIELD.findall(info))
+
+
+def key_count(info: str) -> int:
+    return sum(map(int, _KEYS.findall(info)))
+
+
+def stamp_parts(reply: object) -> tuple[str, int, int] | None:
+    """The history, the epoch and the seq."""
+    match = _STAMP.fullmatch(reply) if isinstance(reply, str) else None
+    return (match[1], int(match[2]), int(match[3])) if match else None
