@@ -27,7 +27,7 @@ RELEASE := $(BIN)/python -m hack.release --version '$(VERSION)' --image '$(IMG)'
 BUILD = $(CONTAINER_TOOL) build $(if $(BASE_IMAGE),--build-arg BASE_IMAGE=$(BASE_IMAGE)) $(ARGS)
 
 .DEFAULT_GOAL := help
-.PHONY: help demo test lint format generate manifests constraints e2e e2e-full bench simulate chaos cluster-up cluster-down \
+.PHONY: help demo test lint format generate manifests constraints e2e e2e-full bench bench-archive simulate fuzz chaos cluster-up cluster-down \
 	install uninstall run deploy undeploy deploy-examples undeploy-examples docker-build docker-push build-installer e2e-olm \
 	bundle bundle-validate bundle-build bundle-push catalog catalog-build catalog-push
 
@@ -44,7 +44,7 @@ $(VENV): pyproject.toml constraints.txt
 
 ##@ Try it
 
-demo: $(VENV) ## Start a cluster, kill a primary under load, and count the lost writes
+demo: $(VENV) ## Start a cluster, kill a primary under load, and undo a FLUSHALL
 	@$(BIN)/python -m hack.demo '$(IMG)'
 
 ##@ Develop
@@ -86,6 +86,13 @@ e2e-olm: $(VENV) ## Install, upgrade and uninstall through OLM; it removes what 
 bench: $(VENV) ## Measure admission, and the write outage of a failover on the local cluster (root)
 	@$(BIN)/python -m hack.bench_admission
 	@$(TASK) bench -- $(ARGS)
+
+bench-archive: $(VENV) ## Measure the sidecar, a backup and a restore at 100 MB and 1 GB (no root)
+	@$(BIN)/python -m hack.bench_archive $(ARGS)
+
+fuzz: $(VENV) ## Fuzz the log's parser for a minute; ARGS are libFuzzer's, such as -max_total_time=600
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check atheris
+	$(BIN)/python -m tests.fuzz_log -max_total_time=60 -max_len=2048 -rss_limit_mb=256 $(ARGS)
 
 simulate: $(VENV) ## Run the planner through 20,000 simulated histories; ARGS='--first N --seeds 1' repeats one
 	$(BIN)/python -m tests.simulation $(ARGS)

@@ -10,7 +10,7 @@ import yaml
 
 from hack.generate import dump_yaml
 from hack.kube import kubectl
-from hack.products import OPERATOR, PRODUCTS, Product, apps_image
+from hack.products import OPERATOR, PRODUCTS, Product, apps_image, image_variables
 from hack.shell import ToolError, poll, run
 from hack.targets import Target
 from hack.tools import program
@@ -28,9 +28,7 @@ def render(
     product: Product = OPERATOR,
 ) -> list[Json]:
     """The product's manifests, for these namespaces or all. The checkout is left as it is."""
-    variables = {"RELATED_IMAGE_APPS": apps_image(image)} | (
-        {"WATCH_NAMESPACE": ",".join(namespaces)} if namespaces else {}
-    )
+    variables = image_variables(image) | ({"WATCH_NAMESPACE": ",".join(namespaces)} if namespaces else {})
     container = {"name": "operator", "image": image, "env": [{"name": k, "value": v} for k, v in variables.items()]}
     template: Json = {"spec": {"containers": [container]} | (pod_spec or {})}
     if image_id:  # A rebuilt image keeps its name, and the pods must still roll.

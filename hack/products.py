@@ -47,6 +47,11 @@ def apps_image(image: str) -> str:
     return chosen
 
 
+def image_variables(image: str) -> dict[str, str]:
+    """The operator's variables for the images that are built with it."""
+    return {"RELATED_IMAGE_APPS": apps_image(image), "RELATED_IMAGE_ARCHIVE": image}
+
+
 def lease_holder(kube: Kube, lease: str = OPERATOR.name) -> str | None:
     return dig(kube.get(LEASE, OPERATOR.namespace, lease), "spec", "holderIdentity") or None
 

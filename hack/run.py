@@ -8,7 +8,7 @@ from contextlib import ExitStack
 
 from hack.deploy import provide_images
 from hack.kube import kubectl
-from hack.products import EXAMPLES, OPERATOR, Product, apps_image
+from hack.products import EXAMPLES, OPERATOR, Product, image_variables
 from hack.targets import KindCluster, Target
 
 # The second process takes the user's flags too, and must not compete for the first one's ports or Lease.
@@ -26,7 +26,7 @@ def run(target: Target, image: str, flags: Sequence[str]) -> int:
             "KEELHOLD_LOG_FORMAT": "text",
             "KEELHOLD_HEALTH_ADDRESS": "127.0.0.1:8081",
             "KEELHOLD_METRICS_ADDRESS": "127.0.0.1:8443",
-            "RELATED_IMAGE_APPS": apps_image(image),
+            **image_variables(image),
         }
         # Where a deployed one keeps its Lease, so that the two can never lead at once.
         if f"namespace/{product.namespace}" in namespaces:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
+from hack import storage
 from hack.cache import CACHE
 from hack.controlplane import CONTEXT
 from hack.generate import dump_yaml
@@ -98,8 +99,11 @@ class OwnCluster(Target):
     def api_stopped(self) -> AbstractContextManager[None]:
         raise Unsupported(f"{self.title} cannot stop its API server")
 
-    def pid_of(self, namespace: str, pod: str) -> int:
-        """The main process of a pod's first container, as this process can signal it."""
+    def store_away(self) -> AbstractContextManager[None]:
+        raise Unsupported(f"{self.title} cannot cut its S3 server off")
+
+    def pid_of(self, namespace: str, pod: str, container: str | None = None) -> int:
+        """The main process of a pod's container, by default its first, as this process can signal it."""
         raise Unsupported(f"{self.title} does not expose its containers' processes")
 
     def audit_log(self) -> Path:
@@ -156,8 +160,11 @@ class LocalCluster(OwnCluster):
     def api_stopped(self) -> AbstractContextManager[None]:
         return _fault(faults.stop_api, faults.start_api)
 
-    def pid_of(self, namespace: str, pod: str) -> int:
-        return faults.container_pid(namespace, pod)
+    def store_away(self) -> AbstractContextManager[None]:
+        return _fault(faults.cut_store, faults.heal_store)
+
+    def pid_of(self, namespace: str, pod: str, container: str | None = None) -> int:
+        return faults.container_pid(namespace, pod, container)
 
     def audit_log(self) -> Path:
         return layout.AUDIT_LOG
@@ -198,6 +205,7 @@ class KindCluster(OwnCluster):
         CACHE.mkdir(parents=True, exist_ok=True)
         config.write_text(dump_yaml({"apiVersion": "kind.x-k8s.io/v1alpha4", "kind": "Cluster", "nodes": nodes}))
         self._kind("create", "cluster", f"--config={config}", f"--kubeconfig={self.kubeconfig}", "--wait=5m")
+        kubectl(self.kubeconfig, "apply", "--server-side", "--filename=-", stdin=dump_yaml(*storage.in_a_pod()))
 
     def down(self) -> None:
         self._kind("delete", "cluster", f"--kubeconfig={self.kubeconfig}")

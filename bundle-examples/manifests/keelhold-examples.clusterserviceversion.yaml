@@ -276,6 +276,8 @@ spec:
                 - run
                 - --examples
                 env:
+                - name: RELATED_IMAGE_ARCHIVE
+                  value: localhost/keelhold:0.1.0
                 - name: RELATED_IMAGE_APPS
                   value: localhost/keelhold-apps:0.1.0
                 - name: WATCH_NAMESPACE
@@ -689,6 +691,8 @@ spec:
       - UPDATE
   relatedImages:
   - name: operator
+    image: localhost/keelhold:0.1.0
+  - name: archive
     image: localhost/keelhold:0.1.0
   - name: apps
     image: localhost/keelhold-apps:0.1.0

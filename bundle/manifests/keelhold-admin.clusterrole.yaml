@@ -19,6 +19,7 @@ rules:
   - cache.keelhold.io
   resources:
   - redises
+  - redisbackups
   verbs:
   - get
   - list
@@ -35,6 +36,7 @@ rules:
   resources:
   - redises/scale
   - redises/status
+  - redisbackups/status
   verbs:
   - get
 - apiGroups:
@@ -51,6 +53,7 @@ rules:
   - cache.keelhold.io
   resources:
   - redises
+  - redisbackups
   verbs:
   - create
   - delete

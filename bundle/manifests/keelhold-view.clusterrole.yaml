@@ -19,6 +19,7 @@ rules:
   - cache.keelhold.io
   resources:
   - redises
+  - redisbackups
   verbs:
   - get
   - list
@@ -35,5 +36,6 @@ rules:
   resources:
   - redises/scale
   - redises/status
+  - redisbackups/status
   verbs:
   - get

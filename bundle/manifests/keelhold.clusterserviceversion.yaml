@@ -5,7 +5,7 @@ metadata:
   annotations:
     description: Runs Redis and Valkey with fast failover, and without losing confirmed writes.
     categories: Database
-    capabilities: Seamless Upgrades
+    capabilities: Full Lifecycle
     operatorframework.io/suggested-namespace: keelhold-system
     features.operators.openshift.io/disconnected: 'false'
     features.operators.openshift.io/fips-compliant: 'false'
@@ -16,9 +16,11 @@ metadata:
     features.operators.openshift.io/token-auth-gcp: 'false'
     alm-examples: "[\n  {\n    \"apiVersion\": \"cache.keelhold.io/v1alpha1\",\n    \"kind\": \"Redis\",\n    \"metadata\"\
       : {\n      \"name\": \"shop\"\n    },\n    \"spec\": {\n      \"size\": 3\n    }\n  },\n  {\n    \"apiVersion\": \"\
-      app.keelhold.io/v1alpha1\",\n    \"kind\": \"VisitorsApp\",\n    \"metadata\": {\n      \"name\": \"visitors\"\n   \
-      \ },\n    \"spec\": {\n      \"frontend\": {\n        \"nodePort\": 30686\n      },\n      \"size\": 1,\n      \"title\"\
-      : \"My First Operator\"\n    }\n  }\n]"
+      cache.keelhold.io/v1alpha1\",\n    \"kind\": \"RedisBackup\",\n    \"metadata\": {\n      \"name\": \"orders-before-upgrade\"\
+      \n    },\n    \"spec\": {\n      \"redisRef\": {\n        \"name\": \"orders\"\n      }\n    }\n  },\n  {\n    \"apiVersion\"\
+      : \"app.keelhold.io/v1alpha1\",\n    \"kind\": \"VisitorsApp\",\n    \"metadata\": {\n      \"name\": \"visitors\"\n\
+      \    },\n    \"spec\": {\n      \"frontend\": {\n        \"nodePort\": 30686\n      },\n      \"size\": 1,\n      \"\
+      title\": \"My First Operator\"\n    }\n  }\n]"
     containerImage: localhost/keelhold:0.1.0
   name: keelhold.v0.1.0
 spec:
@@ -31,6 +33,11 @@ spec:
     A `Redis` with `size: 3` is three members on volumes, behind a password. Applications read `uri` from the
 
     Secret `<name>-connection`, and need no Sentinel support: the Service `<name>-rw` leads to the primary.
+
+
+    A `RedisBackup` puts a snapshot in S3, GCS or Azure, and proves it by a restore. With continuous
+
+    archiving, a new `Redis` can start from any second.
 
 
     A `VisitorsApp` is a web application in three tiers: a frontend, a backend and MySQL.
@@ -87,6 +94,9 @@ spec:
       - kind: PodDisruptionBudget
         name: ''
         version: v1
+      - kind: Job
+        name: ''
+        version: v1
       specDescriptors:
       - path: size
         displayName: Size
@@ -128,6 +138,15 @@ spec:
       - path: pod
         displayName: Pod
         description: Settings for the members' pods.
+      - path: service
+        displayName: Service
+        description: The Services.
+      - path: backup
+        displayName: Backup
+        description: Backups, and recovery to any second.
+      - path: bootstrap
+        displayName: Bootstrap
+        description: The data to start with. It applies once, and is refused over volumes that hold data.
       statusDescriptors:
       - path: observedGeneration
         displayName: Observed generation
@@ -176,9 +195,73 @@ spec:
       - path: members
         displayName: Members
         description: Each member's state.
+      - path: aliases
+        displayName: Aliases
+        description: The aliases that lead to this group.
+      - path: backup
+        displayName: Backup
+        description: How the backups and the archive stand.
+      - path: bootstrap
+        displayName: Bootstrap
+        description: What `spec.bootstrap` restored.
       - path: roles
         displayName: Roles
         description: The operator's record for failover. Do not edit it.
+    - name: redisbackups.cache.keelhold.io
+      kind: RedisBackup
+      version: v1alpha1
+      displayName: RedisBackup
+      description: One snapshot of a Redis in an object store, proven by a restore.
+      resources:
+      - kind: Job
+        name: ''
+        version: v1
+      specDescriptors:
+      - path: redisRef
+        displayName: Redis ref
+        description: The Redis to back up, to its `spec.backup.store`.
+      - path: deletionPolicy
+        displayName: Deletion policy
+        description: What becomes of the backup in the store when you delete this object.
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:select:Retain
+        - urn:alm:descriptor:com.tectonic.ui:select:Delete
+      - path: keep
+        displayName: Keep
+        description: Exempt it from the Redis's `retention`.
+      statusDescriptors:
+      - path: observedGeneration
+        displayName: Observed generation
+        description: The generation of the spec that this status describes.
+      - path: lastHandledReconcileAt
+        displayName: Last handled reconcile at
+        description: The value of the annotation `keelhold.io/reconcile-at` when the operator last looked.
+      - path: conditions
+        displayName: Conditions
+        description: '`Ready` always; `Reconciling` and `Stalled` while they hold; and those of the kind.'
+        x-descriptors:
+        - urn:alm:descriptor:io.kubernetes.conditions
+      - path: phase
+        displayName: Phase
+        description: '`Completed` and `Failed` are final.'
+      - path: startTime
+        displayName: Start time
+        description: When it began.
+      - path: completionTime
+        displayName: Completion time
+        description: When it completed or failed.
+      - path: location
+        displayName: Location
+        description: Where it goes.
+      - path: snapshot
+        displayName: Snapshot
+        description: What is in the store. With this it can be restored, even if its verification has failed.
+      - path: verification
+        displayName: Verification
+        description: The result of restoring it.
+      - path: pod
+        displayName: Pod
+        description: The Redis's pod settings, for deleting the backup after the Redis has gone.
     - name: visitorsapps.app.keelhold.io
       kind: VisitorsApp
       version: v1alpha1
@@ -285,6 +368,8 @@ spec:
                   value: docker.io/valkey/valkey:9.1.0
                 - name: RELATED_IMAGE_REDIS
                   value: docker.io/library/redis:8.8.0
+                - name: RELATED_IMAGE_ARCHIVE
+                  value: localhost/keelhold:0.1.0
                 - name: RELATED_IMAGE_MYSQL
                   value: docker.io/library/mysql:8.4
                 - name: RELATED_IMAGE_APPS
@@ -372,10 +457,33 @@ spec:
         - apiGroups:
           - cache.keelhold.io
           resources:
+          - redisbackups
+          verbs:
+          - get
+          - list
+          - watch
+          - create
+          - patch
+          - delete
+        - apiGroups:
+          - cache.keelhold.io
+          resources:
           - redises/status
           - redises/finalizers
+          - redisbackups/status
+          - redisbackups/finalizers
           verbs:
           - update
+        - apiGroups:
+          - batch
+          resources:
+          - jobs
+          verbs:
+          - get
+          - list
+          - watch
+          - create
+          - delete
         - apiGroups:
           - app.keelhold.io
           resources:
@@ -524,6 +632,48 @@ spec:
       - CREATE
       - UPDATE
   - type: MutatingAdmissionWebhook
+    generateName: mutate.redisbackups.cache.keelhold.io
+    deploymentName: keelhold
+    containerPort: 443
+    targetPort: 9443
+    webhookPath: /mutate/redisbackups.cache.keelhold.io
+    admissionReviewVersions:
+    - v1
+    failurePolicy: Fail
+    sideEffects: None
+    timeoutSeconds: 5
+    rules:
+    - apiGroups:
+      - cache.keelhold.io
+      apiVersions:
+      - v1alpha1
+      resources:
+      - redisbackups
+      operations:
+      - CREATE
+      - UPDATE
+  - type: ValidatingAdmissionWebhook
+    generateName: validate.redisbackups.cache.keelhold.io
+    deploymentName: keelhold
+    containerPort: 443
+    targetPort: 9443
+    webhookPath: /validate/redisbackups.cache.keelhold.io
+    admissionReviewVersions:
+    - v1
+    failurePolicy: Fail
+    sideEffects: None
+    timeoutSeconds: 5
+    rules:
+    - apiGroups:
+      - cache.keelhold.io
+      apiVersions:
+      - v1alpha1
+      resources:
+      - redisbackups
+      operations:
+      - CREATE
+      - UPDATE
+  - type: MutatingAdmissionWebhook
     generateName: mutate.visitorsapps.app.keelhold.io
     deploymentName: keelhold
     containerPort: 443
@@ -572,6 +722,8 @@ spec:
     image: docker.io/valkey/valkey:9.1.0
   - name: redis
     image: docker.io/library/redis:8.8.0
+  - name: archive
+    image: localhost/keelhold:0.1.0
   - name: mysql
     image: docker.io/library/mysql:8.4
   - name: apps

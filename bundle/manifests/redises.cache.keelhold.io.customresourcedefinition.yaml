@@ -68,6 +68,372 @@ spec:
             default: {}
             description: What you want.
             properties:
+              backup:
+                description: Backups, and recovery to any second.
+                properties:
+                  continuous:
+                    default: {}
+                    description: Recovery to any second.
+                    properties:
+                      enabled:
+                        default: false
+                        description: Ship the primary's log, for recovery to any second. It adds a sidecar, so a change replaces
+                          the pods.
+                        type: boolean
+                      maxBacklog:
+                        default: 1Gi
+                        description: How much of a member's volume old files may take while the store is away. Beyond it,
+                          the archive gets a gap.
+                        maxLength: 32
+                        pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: 'a volume must hold at least 1Mi: give a unit, as in 2Gi'
+                          rule: '!quantity(string(self)).isLessThan(quantity(''1Mi''))'
+                    type: object
+                  finalBackup:
+                    default: {}
+                    description: A backup before the Redis goes.
+                    properties:
+                      enabled:
+                        default: false
+                        description: Hold the Redis's deletion for one more backup. If that fails, the volumes stay.
+                        type: boolean
+                      timeout:
+                        default: 10m
+                        description: How long the deletion waits.
+                        maxLength: 28
+                        pattern: ^([0-9]{1,6}[dhms]){1,4}$
+                        type: string
+                    type: object
+                  resources:
+                    description: For the sidecar and the containers that talk to the store. By default 10m and 64Mi, with
+                      a limit of 256Mi.
+                    properties:
+                      limits:
+                        additionalProperties:
+                          maxLength: 32
+                          pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                          x-kubernetes-int-or-string: true
+                        description: The most that the container may use.
+                        maxProperties: 32
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'memory must be at least 8Mi: write it like 512Mi, since 512m is half a byte'
+                          rule: '!(''memory'' in self) || !quantity(string(self[''memory''])).isLessThan(quantity(''8Mi''))'
+                      requests:
+                        additionalProperties:
+                          maxLength: 32
+                          pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                          x-kubernetes-int-or-string: true
+                        description: 'What the scheduler sets aside, such as `cpu: 500m` and `memory: 1Gi`.'
+                        maxProperties: 32
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'memory must be at least 8Mi: write it like 512Mi, since 512m is half a byte'
+                          rule: '!(''memory'' in self) || !quantity(string(self[''memory''])).isLessThan(quantity(''8Mi''))'
+                    type: object
+                  retention:
+                    default: {}
+                    description: What is deleted from the store, and when.
+                    properties:
+                      maxAge:
+                        description: How far back to keep backups and the log, such as `7d`. By default nothing is deleted.
+                        maxLength: 28
+                        pattern: ^([0-9]{1,6}[dhms]){1,4}$
+                        type: string
+                      minCount:
+                        default: 3
+                        description: How many good backups stay, however old.
+                        format: int64
+                        maximum: 1000
+                        minimum: 1
+                        type: integer
+                    type: object
+                  schedule:
+                    description: When to take a backup, in cron's five fields, such as `0 3 * * *`.
+                    maxLength: 256
+                    type: string
+                  store:
+                    description: Where backups and the log go.
+                    properties:
+                      account:
+                        description: The Azure storage account.
+                        maxLength: 64
+                        pattern: ^[a-z0-9]+$
+                        type: string
+                      caSecret:
+                        description: A Secret whose `ca.crt` the endpoint's certificate is also checked with.
+                        properties:
+                          name:
+                            description: The name of an object in the same namespace.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      cloudIdentity:
+                        default: false
+                        description: Use the identity that the cloud gives `pod.serviceAccountName`, in place of a Secret.
+                        type: boolean
+                      credentialsSecret:
+                        description: A Secret with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, GOOGLE_SERVICE_ACCOUNT_KEY,
+                          or one of AZURE_STORAGE_ACCOUNT_KEY and AZURE_STORAGE_SAS_KEY.
+                        properties:
+                          name:
+                            description: The name of an object in the same namespace.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      endpoint:
+                        description: The address of a store that is not the cloud's own, such as `https://s3.example.com`.
+                        maxLength: 512
+                        pattern: ^(https?://([A-Za-z0-9][-A-Za-z0-9.]*|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?(/[-A-Za-z0-9._]+)*/?)?$
+                        type: string
+                      region:
+                        description: The S3 bucket's region. By default us-east-1.
+                        maxLength: 64
+                        pattern: ^[-A-Za-z0-9_]*$
+                        type: string
+                      url:
+                        description: '`s3://bucket/prefix`, `gs://bucket/prefix` or `az://container/prefix`.'
+                        maxLength: 512
+                        pattern: ^(s3|gs|az)://[a-z0-9][-a-z0-9._]*(/[A-Za-z0-9_][-A-Za-z0-9._=]*)*/?$
+                        type: string
+                    required:
+                    - url
+                    type: object
+                    x-kubernetes-validations:
+                    - message: 'give either credentialsSecret or cloudIdentity: true'
+                      rule: has(self.credentialsSecret) != (has(self.cloudIdentity) && self.cloudIdentity)
+                    - message: an az:// url needs the storage account in `account`
+                      rule: '!self.url.startsWith(''az:'') || has(self.account)'
+                  suspend:
+                    default: false
+                    description: Take no scheduled backup.
+                    type: boolean
+                  timeZone:
+                    default: UTC
+                    description: The zone of the schedule, such as `Europe/Berlin`.
+                    maxLength: 64
+                    type: string
+                  verify:
+                    default: {}
+                    description: Proof that a backup restores.
+                    properties:
+                      enabled:
+                        default: true
+                        description: Load each backup into a throwaway server, with the members' image and resources.
+                        type: boolean
+                    type: object
+                required:
+                - store
+                type: object
+              bootstrap:
+                description: The data to start with. It applies once, and is refused over volumes that hold data.
+                properties:
+                  archive:
+                    description: Start from the continuous archive.
+                    properties:
+                      source:
+                        description: Whose log it is.
+                        properties:
+                          id:
+                            description: Its `status.backup.id`, where several have had that name.
+                            maxLength: 64
+                            pattern: ^[0-9a-f]{1,64}$
+                            type: string
+                          name:
+                            description: The name of the Redis. It need not exist any more.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                          namespace:
+                            description: The namespace that it was in. By default this one.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      store:
+                        description: Where it is. By default `spec.backup.store`, or the store of the source if that is in
+                          this namespace.
+                        properties:
+                          account:
+                            description: The Azure storage account.
+                            maxLength: 64
+                            pattern: ^[a-z0-9]+$
+                            type: string
+                          caSecret:
+                            description: A Secret whose `ca.crt` the endpoint's certificate is also checked with.
+                            properties:
+                              name:
+                                description: The name of an object in the same namespace.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          cloudIdentity:
+                            default: false
+                            description: Use the identity that the cloud gives `pod.serviceAccountName`, in place of a Secret.
+                            type: boolean
+                          credentialsSecret:
+                            description: A Secret with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, GOOGLE_SERVICE_ACCOUNT_KEY,
+                              or one of AZURE_STORAGE_ACCOUNT_KEY and AZURE_STORAGE_SAS_KEY.
+                            properties:
+                              name:
+                                description: The name of an object in the same namespace.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          endpoint:
+                            description: The address of a store that is not the cloud's own, such as `https://s3.example.com`.
+                            maxLength: 512
+                            pattern: ^(https?://([A-Za-z0-9][-A-Za-z0-9.]*|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?(/[-A-Za-z0-9._]+)*/?)?$
+                            type: string
+                          region:
+                            description: The S3 bucket's region. By default us-east-1.
+                            maxLength: 64
+                            pattern: ^[-A-Za-z0-9_]*$
+                            type: string
+                          url:
+                            description: '`s3://bucket/prefix`, `gs://bucket/prefix` or `az://container/prefix`.'
+                            maxLength: 512
+                            pattern: ^(s3|gs|az)://[a-z0-9][-a-z0-9._]*(/[A-Za-z0-9_][-A-Za-z0-9._=]*)*/?$
+                            type: string
+                        required:
+                        - url
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'give either credentialsSecret or cloudIdentity: true'
+                          rule: has(self.credentialsSecret) != (has(self.cloudIdentity) && self.cloudIdentity)
+                        - message: an az:// url needs the storage account in `account`
+                          rule: '!self.url.startsWith(''az:'') || has(self.account)'
+                      target:
+                        description: Where to stop. By default at the latest write.
+                        properties:
+                          beforeLast:
+                            description: Every write before the last FLUSHALL or FLUSHDB.
+                            enum:
+                            - Flush
+                            type: string
+                          time:
+                            description: Every write up to the end of this second, such as `2026-01-02T03:04:05Z`.
+                            format: date-time
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: give only one of time and beforeLast
+                          rule: '!has(self.time) || !has(self.beforeLast)'
+                    required:
+                    - source
+                    type: object
+                  backup:
+                    description: Start from a backup.
+                    properties:
+                      name:
+                        description: A RedisBackup in this namespace. With `source` it is looked up in the store, and is by
+                          default the newest.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      source:
+                        description: Whose backup it is, when there is no RedisBackup object here.
+                        properties:
+                          id:
+                            description: Its `status.backup.id`, where several have had that name.
+                            maxLength: 64
+                            pattern: ^[0-9a-f]{1,64}$
+                            type: string
+                          name:
+                            description: The name of the Redis. It need not exist any more.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                          namespace:
+                            description: The namespace that it was in. By default this one.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      store:
+                        description: Where it is. By default the RedisBackup's store, or `spec.backup.store`.
+                        properties:
+                          account:
+                            description: The Azure storage account.
+                            maxLength: 64
+                            pattern: ^[a-z0-9]+$
+                            type: string
+                          caSecret:
+                            description: A Secret whose `ca.crt` the endpoint's certificate is also checked with.
+                            properties:
+                              name:
+                                description: The name of an object in the same namespace.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          cloudIdentity:
+                            default: false
+                            description: Use the identity that the cloud gives `pod.serviceAccountName`, in place of a Secret.
+                            type: boolean
+                          credentialsSecret:
+                            description: A Secret with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, GOOGLE_SERVICE_ACCOUNT_KEY,
+                              or one of AZURE_STORAGE_ACCOUNT_KEY and AZURE_STORAGE_SAS_KEY.
+                            properties:
+                              name:
+                                description: The name of an object in the same namespace.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          endpoint:
+                            description: The address of a store that is not the cloud's own, such as `https://s3.example.com`.
+                            maxLength: 512
+                            pattern: ^(https?://([A-Za-z0-9][-A-Za-z0-9.]*|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?(/[-A-Za-z0-9._]+)*/?)?$
+                            type: string
+                          region:
+                            description: The S3 bucket's region. By default us-east-1.
+                            maxLength: 64
+                            pattern: ^[-A-Za-z0-9_]*$
+                            type: string
+                          url:
+                            description: '`s3://bucket/prefix`, `gs://bucket/prefix` or `az://container/prefix`.'
+                            maxLength: 512
+                            pattern: ^(s3|gs|az)://[a-z0-9][-a-z0-9._]*(/[A-Za-z0-9_][-A-Za-z0-9._=]*)*/?$
+                            type: string
+                        required:
+                        - url
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'give either credentialsSecret or cloudIdentity: true'
+                          rule: has(self.credentialsSecret) != (has(self.cloudIdentity) && self.cloudIdentity)
+                        - message: an az:// url needs the storage account in `account`
+                          rule: '!self.url.startsWith(''az:'') || has(self.account)'
+                    type: object
+                    x-kubernetes-validations:
+                    - message: give name or source
+                      rule: has(self.name) || has(self.source)
+                type: object
+                x-kubernetes-validations:
+                - message: give exactly one of backup and archive
+                  rule: has(self.backup) != has(self.archive)
               config:
                 additionalProperties:
                   maxLength: 4096
@@ -303,6 +669,20 @@ spec:
                     - message: 'memory must be at least 8Mi: write it like 512Mi, since 512m is half a byte'
                       rule: '!(''memory'' in self) || !quantity(string(self[''memory''])).isLessThan(quantity(''8Mi''))'
                 type: object
+              service:
+                description: The Services.
+                properties:
+                  aliases:
+                    description: More Services for the primary. One that is taken from here and given to another Redis moves
+                      with its clients.
+                    items:
+                      maxLength: 63
+                      pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    maxItems: 8
+                    type: array
+                    x-kubernetes-list-type: set
+                type: object
               size:
                 default: 3
                 description: 'The number of members: one primary, and the rest replicas. Three survive the loss of any one.'
@@ -314,6 +694,85 @@ spec:
           status:
             description: What the operator last saw and decided.
             properties:
+              aliases:
+                description: The aliases that lead to this group.
+                items:
+                  type: string
+                type: array
+              backup:
+                description: How the backups and the archive stand.
+                properties:
+                  gaps:
+                    description: The newest ten stretches between those two that cannot be restored.
+                    items:
+                      properties:
+                        after:
+                          description: The last second before it that can be restored.
+                          format: date-time
+                          type: string
+                        before:
+                          description: The first one after it.
+                          format: date-time
+                          type: string
+                      required:
+                      - after
+                      - before
+                      type: object
+                    type: array
+                  id:
+                    description: This installation's folder in the store, below `<url>/<namespace>/<name>`.
+                    type: string
+                  lastBackup:
+                    description: The newest RedisBackup that has completed.
+                    type: string
+                  lastFailureTime:
+                    description: When a backup or its verification last failed.
+                    format: date-time
+                    type: string
+                  lastScheduleTime:
+                    description: When the last scheduled backup was due.
+                    format: date-time
+                    type: string
+                  lastSuccessTime:
+                    description: When a backup last completed.
+                    format: date-time
+                    type: string
+                  lastVerifiedTime:
+                    description: When a backup last passed verification.
+                    format: date-time
+                    type: string
+                  nextScheduleTime:
+                    description: When the next one is due.
+                    format: date-time
+                    type: string
+                  recoverableFrom:
+                    description: The first second that the archive can restore.
+                    format: date-time
+                    type: string
+                  recoverableTo:
+                    description: A second that the archive has reached. It is refreshed each minute while there are writes,
+                      else each hour.
+                    format: date-time
+                    type: string
+                type: object
+              bootstrap:
+                description: What `spec.bootstrap` restored.
+                properties:
+                  claim:
+                    description: The uid of the claim that it was restored to.
+                    type: string
+                  origin:
+                    description: The backup or the timeline in the store.
+                    type: string
+                  restoredTo:
+                    description: The second that the data is from. Before a flush, the second of that flush.
+                    format: date-time
+                    type: string
+                required:
+                - restoredTo
+                - origin
+                - claim
+                type: object
               conditions:
                 description: '`Ready` always; `Reconciling` and `Stalled` while they hold; and those of the kind.'
                 items:
@@ -558,6 +1017,20 @@ spec:
         - fieldPath: .spec.hibernated
           message: 'with persistence.mode None this would lose the data: delete the Redis if you mean that'
           rule: '!self.spec.hibernated || self.spec.persistence.mode != ''None'''
+        - fieldPath: .spec.backup.continuous.enabled
+          message: 'this needs the log on a volume: remove it, or use persistence.mode AppendOnly'
+          rule: self.spec.persistence.mode != 'None' || !has(self.spec.backup) || !self.spec.backup.continuous.enabled
+        - fieldPath: .spec.bootstrap
+          message: 'this needs the log on a volume: remove it, or use persistence.mode AppendOnly'
+          rule: self.spec.persistence.mode != 'None' || !has(self.spec.bootstrap)
+        - fieldPath: .spec.bootstrap
+          message: 'bootstrap applies once, to a new Redis: create another with it, and move the clients with service.aliases'
+          rule: '!has(self.spec.bootstrap) || (has(oldSelf.spec.bootstrap) && (!has(oldSelf.status) || !has(oldSelf.status.bootstrap)
+            || self.spec.bootstrap == oldSelf.spec.bootstrap))'
+        - fieldPath: .spec.service.aliases
+          message: 'an alias has the name of one of this Redis''s own Services: remove it'
+          rule: '!has(self.spec.service) || !has(self.spec.service.aliases) || ![''rw'', ''ro'', ''members''].exists(suffix,
+            self.metadata.name + ''-'' + suffix in self.spec.service.aliases)'
     served: true
     storage: true
     subresources:

@@ -319,6 +319,386 @@ spec:
                     type: array
                 type: object
                 description: Settings for the members' pods.
+              service:
+                properties:
+                  aliases:
+                    description: More Services for the primary. One that is taken from here and given to another Redis moves
+                      with its clients.
+                    items:
+                      maxLength: 63
+                      pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    maxItems: 8
+                    type: array
+                    x-kubernetes-list-type: set
+                type: object
+                description: The Services.
+              backup:
+                properties:
+                  store:
+                    properties:
+                      url:
+                        description: '`s3://bucket/prefix`, `gs://bucket/prefix` or `az://container/prefix`.'
+                        maxLength: 512
+                        pattern: ^(s3|gs|az)://[a-z0-9][-a-z0-9._]*(/[A-Za-z0-9_][-A-Za-z0-9._=]*)*/?$
+                        type: string
+                      endpoint:
+                        maxLength: 512
+                        pattern: ^(https?://([A-Za-z0-9][-A-Za-z0-9.]*|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?(/[-A-Za-z0-9._]+)*/?)?$
+                        type: string
+                        description: The address of a store that is not the cloud's own, such as `https://s3.example.com`.
+                      region:
+                        maxLength: 64
+                        pattern: ^[-A-Za-z0-9_]*$
+                        type: string
+                        description: The S3 bucket's region. By default us-east-1.
+                      account:
+                        maxLength: 64
+                        pattern: ^[a-z0-9]+$
+                        type: string
+                        description: The Azure storage account.
+                      credentialsSecret:
+                        properties:
+                          name:
+                            description: The name of an object in the same namespace.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                        description: A Secret with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, GOOGLE_SERVICE_ACCOUNT_KEY,
+                          or one of AZURE_STORAGE_ACCOUNT_KEY and AZURE_STORAGE_SAS_KEY.
+                      cloudIdentity:
+                        description: Use the identity that the cloud gives `pod.serviceAccountName`, in place of a Secret.
+                        type: boolean
+                        default: false
+                      caSecret:
+                        properties:
+                          name:
+                            description: The name of an object in the same namespace.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                        description: A Secret whose `ca.crt` the endpoint's certificate is also checked with.
+                    required:
+                    - url
+                    type: object
+                    description: Where backups and the log go.
+                    x-kubernetes-validations:
+                    - message: 'give either credentialsSecret or cloudIdentity: true'
+                      rule: has(self.credentialsSecret) != (has(self.cloudIdentity) && self.cloudIdentity)
+                    - message: an az:// url needs the storage account in `account`
+                      rule: '!self.url.startsWith(''az:'') || has(self.account)'
+                  schedule:
+                    maxLength: 256
+                    type: string
+                    description: When to take a backup, in cron's five fields, such as `0 3 * * *`.
+                  timeZone:
+                    description: The zone of the schedule, such as `Europe/Berlin`.
+                    maxLength: 64
+                    type: string
+                    default: UTC
+                  suspend:
+                    description: Take no scheduled backup.
+                    type: boolean
+                    default: false
+                  continuous:
+                    properties:
+                      enabled:
+                        description: Ship the primary's log, for recovery to any second. It adds a sidecar, so a change replaces
+                          the pods.
+                        type: boolean
+                        default: false
+                      maxBacklog:
+                        description: How much of a member's volume old files may take while the store is away. Beyond it,
+                          the archive gets a gap.
+                        maxLength: 32
+                        pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                        x-kubernetes-validations:
+                        - message: 'a volume must hold at least 1Mi: give a unit, as in 2Gi'
+                          rule: '!quantity(string(self)).isLessThan(quantity(''1Mi''))'
+                        x-kubernetes-int-or-string: true
+                        default: 1Gi
+                    type: object
+                    description: Recovery to any second.
+                    default: {}
+                  verify:
+                    properties:
+                      enabled:
+                        description: Load each backup into a throwaway server, with the members' image and resources.
+                        type: boolean
+                        default: true
+                    type: object
+                    description: Proof that a backup restores.
+                    default: {}
+                  retention:
+                    properties:
+                      maxAge:
+                        maxLength: 28
+                        pattern: ^([0-9]{1,6}[dhms]){1,4}$
+                        type: string
+                        description: How far back to keep backups and the log, such as `7d`. By default nothing is deleted.
+                      minCount:
+                        description: How many good backups stay, however old.
+                        maximum: 1000
+                        minimum: 1
+                        type: integer
+                        format: int64
+                        default: 3
+                    type: object
+                    description: What is deleted from the store, and when.
+                    default: {}
+                  finalBackup:
+                    properties:
+                      enabled:
+                        description: Hold the Redis's deletion for one more backup. If that fails, the volumes stay.
+                        type: boolean
+                        default: false
+                      timeout:
+                        description: How long the deletion waits.
+                        maxLength: 28
+                        pattern: ^([0-9]{1,6}[dhms]){1,4}$
+                        type: string
+                        default: 10m
+                    type: object
+                    description: A backup before the Redis goes.
+                    default: {}
+                  resources:
+                    properties:
+                      requests:
+                        additionalProperties:
+                          maxLength: 32
+                          pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                          x-kubernetes-int-or-string: true
+                        description: 'What the scheduler sets aside, such as `cpu: 500m` and `memory: 1Gi`.'
+                        maxProperties: 32
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'memory must be at least 8Mi: write it like 512Mi, since 512m is half a byte'
+                          rule: '!(''memory'' in self) || !quantity(string(self[''memory''])).isLessThan(quantity(''8Mi''))'
+                      limits:
+                        additionalProperties:
+                          maxLength: 32
+                          pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                          x-kubernetes-int-or-string: true
+                        description: The most that the container may use.
+                        maxProperties: 32
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'memory must be at least 8Mi: write it like 512Mi, since 512m is half a byte'
+                          rule: '!(''memory'' in self) || !quantity(string(self[''memory''])).isLessThan(quantity(''8Mi''))'
+                    type: object
+                    description: For the sidecar and the containers that talk to the store. By default 10m and 64Mi, with
+                      a limit of 256Mi.
+                required:
+                - store
+                type: object
+                description: Backups, and recovery to any second.
+              bootstrap:
+                properties:
+                  backup:
+                    properties:
+                      name:
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                        description: A RedisBackup in this namespace. With `source` it is looked up in the store, and is by
+                          default the newest.
+                      source:
+                        properties:
+                          namespace:
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                            description: The namespace that it was in. By default this one.
+                          name:
+                            description: The name of the Redis. It need not exist any more.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                          id:
+                            maxLength: 64
+                            pattern: ^[0-9a-f]{1,64}$
+                            type: string
+                            description: Its `status.backup.id`, where several have had that name.
+                        required:
+                        - name
+                        type: object
+                        description: Whose backup it is, when there is no RedisBackup object here.
+                      store:
+                        properties:
+                          url:
+                            description: '`s3://bucket/prefix`, `gs://bucket/prefix` or `az://container/prefix`.'
+                            maxLength: 512
+                            pattern: ^(s3|gs|az)://[a-z0-9][-a-z0-9._]*(/[A-Za-z0-9_][-A-Za-z0-9._=]*)*/?$
+                            type: string
+                          endpoint:
+                            maxLength: 512
+                            pattern: ^(https?://([A-Za-z0-9][-A-Za-z0-9.]*|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?(/[-A-Za-z0-9._]+)*/?)?$
+                            type: string
+                            description: The address of a store that is not the cloud's own, such as `https://s3.example.com`.
+                          region:
+                            maxLength: 64
+                            pattern: ^[-A-Za-z0-9_]*$
+                            type: string
+                            description: The S3 bucket's region. By default us-east-1.
+                          account:
+                            maxLength: 64
+                            pattern: ^[a-z0-9]+$
+                            type: string
+                            description: The Azure storage account.
+                          credentialsSecret:
+                            properties:
+                              name:
+                                description: The name of an object in the same namespace.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                            description: A Secret with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, GOOGLE_SERVICE_ACCOUNT_KEY,
+                              or one of AZURE_STORAGE_ACCOUNT_KEY and AZURE_STORAGE_SAS_KEY.
+                          cloudIdentity:
+                            description: Use the identity that the cloud gives `pod.serviceAccountName`, in place of a Secret.
+                            type: boolean
+                            default: false
+                          caSecret:
+                            properties:
+                              name:
+                                description: The name of an object in the same namespace.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                            description: A Secret whose `ca.crt` the endpoint's certificate is also checked with.
+                        required:
+                        - url
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'give either credentialsSecret or cloudIdentity: true'
+                          rule: has(self.credentialsSecret) != (has(self.cloudIdentity) && self.cloudIdentity)
+                        - message: an az:// url needs the storage account in `account`
+                          rule: '!self.url.startsWith(''az:'') || has(self.account)'
+                        description: Where it is. By default the RedisBackup's store, or `spec.backup.store`.
+                    type: object
+                    x-kubernetes-validations:
+                    - message: give name or source
+                      rule: has(self.name) || has(self.source)
+                    description: Start from a backup.
+                  archive:
+                    properties:
+                      source:
+                        properties:
+                          namespace:
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                            description: The namespace that it was in. By default this one.
+                          name:
+                            description: The name of the Redis. It need not exist any more.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                          id:
+                            maxLength: 64
+                            pattern: ^[0-9a-f]{1,64}$
+                            type: string
+                            description: Its `status.backup.id`, where several have had that name.
+                        required:
+                        - name
+                        type: object
+                        description: Whose log it is.
+                      store:
+                        properties:
+                          url:
+                            description: '`s3://bucket/prefix`, `gs://bucket/prefix` or `az://container/prefix`.'
+                            maxLength: 512
+                            pattern: ^(s3|gs|az)://[a-z0-9][-a-z0-9._]*(/[A-Za-z0-9_][-A-Za-z0-9._=]*)*/?$
+                            type: string
+                          endpoint:
+                            maxLength: 512
+                            pattern: ^(https?://([A-Za-z0-9][-A-Za-z0-9.]*|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?(/[-A-Za-z0-9._]+)*/?)?$
+                            type: string
+                            description: The address of a store that is not the cloud's own, such as `https://s3.example.com`.
+                          region:
+                            maxLength: 64
+                            pattern: ^[-A-Za-z0-9_]*$
+                            type: string
+                            description: The S3 bucket's region. By default us-east-1.
+                          account:
+                            maxLength: 64
+                            pattern: ^[a-z0-9]+$
+                            type: string
+                            description: The Azure storage account.
+                          credentialsSecret:
+                            properties:
+                              name:
+                                description: The name of an object in the same namespace.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                            description: A Secret with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, GOOGLE_SERVICE_ACCOUNT_KEY,
+                              or one of AZURE_STORAGE_ACCOUNT_KEY and AZURE_STORAGE_SAS_KEY.
+                          cloudIdentity:
+                            description: Use the identity that the cloud gives `pod.serviceAccountName`, in place of a Secret.
+                            type: boolean
+                            default: false
+                          caSecret:
+                            properties:
+                              name:
+                                description: The name of an object in the same namespace.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                            description: A Secret whose `ca.crt` the endpoint's certificate is also checked with.
+                        required:
+                        - url
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'give either credentialsSecret or cloudIdentity: true'
+                          rule: has(self.credentialsSecret) != (has(self.cloudIdentity) && self.cloudIdentity)
+                        - message: an az:// url needs the storage account in `account`
+                          rule: '!self.url.startsWith(''az:'') || has(self.account)'
+                        description: Where it is. By default `spec.backup.store`, or the store of the source if that is in
+                          this namespace.
+                      target:
+                        properties:
+                          time:
+                            format: date-time
+                            type: string
+                            description: Every write up to the end of this second, such as `2026-01-02T03:04:05Z`.
+                          beforeLast:
+                            type: string
+                            description: Every write before the last FLUSHALL or FLUSHDB.
+                            enum:
+                            - Flush
+                        type: object
+                        x-kubernetes-validations:
+                        - message: give only one of time and beforeLast
+                          rule: '!has(self.time) || !has(self.beforeLast)'
+                        description: Where to stop. By default at the latest write.
+                    required:
+                    - source
+                    type: object
+                    description: Start from the continuous archive.
+                type: object
+                x-kubernetes-validations:
+                - message: give exactly one of backup and archive
+                  rule: has(self.backup) != has(self.archive)
+                description: The data to start with. It applies once, and is refused over volumes that hold data.
             type: object
             description: What you want.
             default: {}
@@ -455,6 +835,85 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              aliases:
+                description: The aliases that lead to this group.
+                items:
+                  type: string
+                type: array
+              backup:
+                properties:
+                  id:
+                    type: string
+                    description: This installation's folder in the store, below `<url>/<namespace>/<name>`.
+                  lastBackup:
+                    type: string
+                    description: The newest RedisBackup that has completed.
+                  lastSuccessTime:
+                    format: date-time
+                    type: string
+                    description: When a backup last completed.
+                  lastVerifiedTime:
+                    format: date-time
+                    type: string
+                    description: When a backup last passed verification.
+                  lastFailureTime:
+                    format: date-time
+                    type: string
+                    description: When a backup or its verification last failed.
+                  lastScheduleTime:
+                    format: date-time
+                    type: string
+                    description: When the last scheduled backup was due.
+                  nextScheduleTime:
+                    format: date-time
+                    type: string
+                    description: When the next one is due.
+                  recoverableFrom:
+                    format: date-time
+                    type: string
+                    description: The first second that the archive can restore.
+                  recoverableTo:
+                    format: date-time
+                    type: string
+                    description: A second that the archive has reached. It is refreshed each minute while there are writes,
+                      else each hour.
+                  gaps:
+                    description: The newest ten stretches between those two that cannot be restored.
+                    items:
+                      properties:
+                        after:
+                          description: The last second before it that can be restored.
+                          format: date-time
+                          type: string
+                        before:
+                          description: The first one after it.
+                          format: date-time
+                          type: string
+                      required:
+                      - after
+                      - before
+                      type: object
+                    type: array
+                type: object
+                description: How the backups and the archive stand.
+              bootstrap:
+                properties:
+                  restoredTo:
+                    description: The second that the data is from. Before a flush, the second of that flush.
+                    format: date-time
+                    type: string
+                  origin:
+                    description: The backup or the timeline in the store.
+                    type: string
+                  claim:
+                    description: The uid of the claim that it was restored to.
+                    type: string
+                required:
+                - restoredTo
+                - origin
+                - claim
+                type: object
+                description: What `spec.bootstrap` restored.
               roles:
                 properties:
                   revision:
@@ -566,3 +1025,17 @@ spec:
         - rule: '!self.spec.hibernated || self.spec.persistence.mode != ''None'''
           message: 'with persistence.mode None this would lose the data: delete the Redis if you mean that'
           fieldPath: .spec.hibernated
+        - rule: self.spec.persistence.mode != 'None' || !has(self.spec.backup) || !self.spec.backup.continuous.enabled
+          message: 'this needs the log on a volume: remove it, or use persistence.mode AppendOnly'
+          fieldPath: .spec.backup.continuous.enabled
+        - rule: self.spec.persistence.mode != 'None' || !has(self.spec.bootstrap)
+          message: 'this needs the log on a volume: remove it, or use persistence.mode AppendOnly'
+          fieldPath: .spec.bootstrap
+        - rule: '!has(self.spec.bootstrap) || (has(oldSelf.spec.bootstrap) && (!has(oldSelf.status) || !has(oldSelf.status.bootstrap)
+            || self.spec.bootstrap == oldSelf.spec.bootstrap))'
+          message: 'bootstrap applies once, to a new Redis: create another with it, and move the clients with service.aliases'
+          fieldPath: .spec.bootstrap
+        - rule: '!has(self.spec.service) || !has(self.spec.service.aliases) || ![''rw'', ''ro'', ''members''].exists(suffix,
+            self.metadata.name + ''-'' + suffix in self.spec.service.aliases)'
+          message: 'an alias has the name of one of this Redis''s own Services: remove it'
+          fieldPath: .spec.service.aliases

@@ -3,4 +3,5 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
 - app.keelhold.io_visitorsapps.yaml
+- cache.keelhold.io_redisbackups.yaml
 - cache.keelhold.io_redises.yaml

@@ -45,6 +45,8 @@ spec:
               value: docker.io/valkey/valkey:9.1.0
             - name: RELATED_IMAGE_REDIS
               value: docker.io/library/redis:8.8.0
+            - name: RELATED_IMAGE_ARCHIVE
+              value: localhost/keelhold:0.1.0
             - name: RELATED_IMAGE_MYSQL
               value: docker.io/library/mysql:8.4
             - name: RELATED_IMAGE_APPS

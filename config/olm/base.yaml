@@ -5,8 +5,7 @@ metadata:
   annotations:
     description: Runs Redis and Valkey with fast failover, and without losing confirmed writes.
     categories: Database
-    # The next level needs backups.
-    capabilities: Seamless Upgrades
+    capabilities: Full Lifecycle
     operatorframework.io/suggested-namespace: keelhold-system
     # Disconnected installs need images that are named by digest.
     features.operators.openshift.io/disconnected: "false"
@@ -24,6 +23,9 @@ spec:
 
     A `Redis` with `size: 3` is three members on volumes, behind a password. Applications read `uri` from the
     Secret `<name>-connection`, and need no Sentinel support: the Service `<name>-rw` leads to the primary.
+
+    A `RedisBackup` puts a snapshot in S3, GCS or Azure, and proves it by a restore. With continuous
+    archiving, a new `Redis` can start from any second.
 
     A `VisitorsApp` is a web application in three tiers: a frontend, a backend and MySQL.
 

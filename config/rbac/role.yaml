@@ -9,10 +9,18 @@ rules:
   - apiGroups: [cache.keelhold.io]
     resources: [redises]
     verbs: [get, list, watch, patch]
+  # The schedule creates backups, and retention deletes them.
+  - apiGroups: [cache.keelhold.io]
+    resources: [redisbackups]
+    verbs: [get, list, watch, create, patch, delete]
   # An owner reference that blocks deletion needs the right to update finalizers.
   - apiGroups: [cache.keelhold.io]
-    resources: [redises/status, redises/finalizers]
+    resources: [redises/status, redises/finalizers, redisbackups/status, redisbackups/finalizers]
     verbs: [update]
+  # They take, verify, restore and delete backups.
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, list, watch, create, delete]
   - apiGroups: [app.keelhold.io]
     resources: [visitorsapps]
     verbs: [get, list, watch, patch]

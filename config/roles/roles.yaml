@@ -19,6 +19,7 @@ rules:
   - cache.keelhold.io
   resources:
   - redises
+  - redisbackups
   verbs:
   - get
   - list
@@ -35,6 +36,7 @@ rules:
   resources:
   - redises/scale
   - redises/status
+  - redisbackups/status
   verbs:
   - get
 ---
@@ -58,6 +60,7 @@ rules:
   - cache.keelhold.io
   resources:
   - redises
+  - redisbackups
   verbs:
   - get
   - list
@@ -74,6 +77,7 @@ rules:
   resources:
   - redises/scale
   - redises/status
+  - redisbackups/status
   verbs:
   - get
 - apiGroups:
@@ -90,6 +94,7 @@ rules:
   - cache.keelhold.io
   resources:
   - redises
+  - redisbackups
   verbs:
   - create
   - delete
@@ -131,6 +136,7 @@ rules:
   - cache.keelhold.io
   resources:
   - redises
+  - redisbackups
   verbs:
   - get
   - list
@@ -147,6 +153,7 @@ rules:
   resources:
   - redises/scale
   - redises/status
+  - redisbackups/status
   verbs:
   - get
 - apiGroups:
@@ -163,6 +170,7 @@ rules:
   - cache.keelhold.io
   resources:
   - redises
+  - redisbackups
   verbs:
   - create
   - delete

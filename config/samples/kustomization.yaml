@@ -2,5 +2,7 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - redis.yaml
+  - redis-backed-up.yaml
   - redis-cache.yaml
+  - redisbackup.yaml
   - visitorsapp.yaml

@@ -28,6 +28,30 @@ webhooks:
     operations:
     - CREATE
     - UPDATE
+- name: mutate.redisbackups.cache.keelhold.io
+  clientConfig:
+    service:
+      namespace: keelhold-system
+      name: keelhold-webhook
+      path: /mutate/redisbackups.cache.keelhold.io
+  matchConditions:
+  - name: spec-changes
+    expression: oldObject == null || !has(object.spec) || object.spec != oldObject.spec
+  admissionReviewVersions:
+  - v1
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 5
+  rules:
+  - apiGroups:
+    - cache.keelhold.io
+    apiVersions:
+    - v1alpha1
+    resources:
+    - redisbackups
+    operations:
+    - CREATE
+    - UPDATE
 - name: mutate.visitorsapps.app.keelhold.io
   clientConfig:
     service:
@@ -79,6 +103,30 @@ webhooks:
     - v1alpha1
     resources:
     - redises
+    operations:
+    - CREATE
+    - UPDATE
+- name: validate.redisbackups.cache.keelhold.io
+  clientConfig:
+    service:
+      namespace: keelhold-system
+      name: keelhold-webhook
+      path: /validate/redisbackups.cache.keelhold.io
+  matchConditions:
+  - name: spec-changes
+    expression: oldObject == null || !has(object.spec) || object.spec != oldObject.spec
+  admissionReviewVersions:
+  - v1
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 5
+  rules:
+  - apiGroups:
+    - cache.keelhold.io
+    apiVersions:
+    - v1alpha1
+    resources:
+    - redisbackups
     operations:
     - CREATE
     - UPDATE

@@ -38,6 +38,8 @@ def _parser() -> argparse.ArgumentParser:
     add("thaw", faults.thaw, "resume a frozen node").add_argument("node")
     add("cut", faults.cut, "unplug a node from the network").add_argument("node")
     add("heal", faults.heal, "plug a cut node back in").add_argument("node")
+    add("cut-store", faults.cut_store, "drop all traffic to the S3 server")
+    add("heal-store", faults.heal_store, "let it through again")
     add("stop-api", faults.stop_api, "kill the API server")
     add("start-api", faults.start_api, "start the API server and wait until it is ready")
     kill = add("kill", faults.kill, "send SIGKILL to a container's main process")

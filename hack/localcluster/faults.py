@@ -29,6 +29,17 @@ def heal(node: str) -> None:
     network.heal(_running_node(node))
 
 
+def cut_store() -> None:
+    """Drop all traffic to the S3 server."""
+    control.require_running()
+    network.cut_store()
+
+
+def heal_store() -> None:
+    control.require_running()
+    network.heal_store()
+
+
 def stop_api() -> None:
     control.request("stop-api")
 

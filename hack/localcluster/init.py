@@ -8,10 +8,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
 
+from hack import storage
 from hack.controlplane import CONTEXT, ControlPlane
 from hack.localcluster import components, control, layout, network, relay
 from hack.localcluster.layout import API_PORT, DOMAIN, GATEWAY, NODES, VOLUMES
 from hack.localcluster.supervisor import Service, Supervisor
+from hack.s3 import S3Server
 from hack.shell import ToolError, run
 
 
@@ -26,9 +28,10 @@ def main() -> NoReturn:
     plane = ControlPlane(layout.CONTROL_PLANE, address=GATEWAY, port=API_PORT)
     _write_client_settings(plane, loopback)
     plane.start()
-    supervisor = Supervisor(_services(plane))
+    store = S3Server(layout.STORE, address=GATEWAY, port=storage.PORT)
+    supervisor = Supervisor([*_services(plane), Service("s3", store.command)])
     threading.Thread(target=relay.serve, args=(loopback, (GATEWAY, API_PORT)), daemon=True).start()
-    threading.Thread(target=_answer_requests, args=(requests, plane, supervisor), daemon=True).start()
+    threading.Thread(target=_answer_requests, args=(requests, plane, supervisor, store), daemon=True).start()
     supervisor.run()
 
 
@@ -76,8 +79,12 @@ def _start_api(plane: ControlPlane, supervisor: Supervisor) -> None:
     plane.start_api()
 
 
-def _answer_requests(listener: socket.socket, plane: ControlPlane, supervisor: Supervisor) -> NoReturn:
-    actions = {"start-api": lambda: _start_api(plane, supervisor), "stop-api": plane.stop_api}
+def _answer_requests(listener: socket.socket, plane: ControlPlane, supervisor: Supervisor, store: S3Server) -> NoReturn:
+    actions = {
+        "start-api": lambda: _start_api(plane, supervisor),
+        "stop-api": plane.stop_api,
+        "await-store": store.wait_for_bucket,
+    }
     while True:
         link, _ = listener.accept()
         # Most callers only want to learn this process's pid, and hang up without a word.

@@ -1,5 +1,6 @@
 """Start, inspect and stop the cluster."""
 
+import json
 import os
 import select
 import shutil
@@ -7,9 +8,10 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 from contextlib import suppress
 
-from hack import tools
+from hack import storage, tools
 from hack.cache import CACHE, locked
 from hack.controlplane import LOOPBACK
 from hack.kubeapi import Api, Object
@@ -27,7 +29,8 @@ from hack.localcluster import (
 )
 from hack.localcluster.layout import LOGS, NODES, STARTED, STATE, Node
 from hack.localcluster.progress import note
-from hack.shell import ROOT, ToolError, last_line, poll
+from hack.s3 import S3Server
+from hack.shell import ROOT, ToolError, last_line, poll, run
 
 _LOCK = CACHE / ".cluster.lock"
 _INIT_LOG = LOGS / "init.log"
@@ -38,7 +41,7 @@ def up() -> None:
     """Every step is safe to repeat, so this also finishes an interrupted start and undoes any fault."""
     preflight.prepare()
     with locked(_LOCK):
-        for prefix in (tools.CLIENTS, tools.CONTROL_PLANE, tools.NODE):
+        for prefix in (tools.CLIENTS, tools.CONTROL_PLANE, tools.NODE, tools.SEAWEEDFS):
             prefix.ensure()
         images = standins.node_images()
         if not control.is_running():
@@ -56,6 +59,7 @@ def up() -> None:
         runtime.provide(images)
         note("Waiting for the nodes")
         poll(lambda: _can_run_pods(api), f"the nodes to become ready: see {LOGS}", timeout=180)
+        _offer_store()
         STARTED.touch()
     note("The cluster is up. Try: hack/cluster exec kubectl get nodes")
 
@@ -77,6 +81,17 @@ def status() -> None:
     ready = {each["metadata"]["name"] for each in api.items("/api/v1/nodes") if _is_ready(each)}
     for node in NODES:
         print(node.name, node.zone, "Ready" if node.name in ready else "NotReady", *_faults(node), sep="  ")
+
+
+def _offer_store() -> None:
+    network.heal_store()
+    control.request("await-store")
+    documents = storage.on_the_host(layout.GATEWAY, S3Server(layout.STORE).keys)
+    kubeconfig = layout.KUBECONFIG_INSIDE if control.is_inside() else layout.KUBECONFIG_OUTSIDE
+    with tempfile.NamedTemporaryFile("w") as file:
+        file.write(json.dumps({"apiVersion": "v1", "kind": "List", "items": documents}))
+        file.flush()
+        run(tools.program("kubectl"), f"--kubeconfig={kubeconfig}", "apply", "--server-side", f"--filename={file.name}")
 
 
 def _faults(node: Node) -> list[str]:
@@ -147,7 +162,7 @@ def _tear_down() -> None:
         if not ended:
             raise ToolError("waited 60 s for the cluster's processes to end")
     poll(lambda: not disks.attached_devices(), "the volumes' loop devices to be released")
-    for directory in (layout.NODE_STATE, layout.VOLUMES, layout.CONTROL_PLANE / "etcd"):
+    for directory in (layout.NODE_STATE, layout.VOLUMES, layout.STORE, layout.CONTROL_PLANE / "etcd"):
         if directory.exists():
             shutil.rmtree(directory)
 

@@ -1,12 +1,14 @@
 """The cluster's network: one bridge, a namespace for each node, and no route out."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
+from hack import storage
 from hack.controlplane import SERVICE_NETWORK
 from hack.localcluster import control
 from hack.localcluster.layout import GATEWAY, NODES, Node
-from hack.shell import run
+from hack.shell import ToolError, run
 
 _BRIDGE = "switch"
 # Unless it is given one, a bridge borrows a port's address, and cutting that node would upset the rest.
@@ -46,6 +48,21 @@ def heal(node: Node) -> None:
 
 def is_cut(node: Node) -> bool:
     return "master" not in json.loads(_ip_from_anywhere(f"-json link show {node.name}"))[0]
+
+
+def cut_store() -> None:
+    heal_store()
+    _filter_store("--insert")
+
+
+def heal_store() -> None:
+    with suppress(ToolError):  # There is no such rule.
+        _filter_store("--delete")
+
+
+def _filter_store(action: str) -> None:
+    rule = f"INPUT --protocol tcp --dport {storage.PORT} --jump DROP"
+    run("nsenter", f"--net={control.network_namespace()}", "iptables", "--wait", action, *rule.split())
 
 
 def _attach(node: Node) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from copy import deepcopy
 
-from hack.products import apps_image
+from hack.products import image_variables
 from hack.shell import ToolError
 from keelhold.api.base import Json
 from keelhold.runtime.objects import dig
@@ -29,7 +29,10 @@ class Install:
         self._pod = self._deployment["spec"]["template"]["spec"]
         self.container: Json = self._pod["containers"][0]
         self.container["image"] = image
-        ours = ({"name": "RELATED_IMAGE_APPS", "value": apps_image(image)}, _WATCH_NAMESPACE)
+        ours: tuple[Json, ...] = (
+            *({"name": name, "value": value} for name, value in image_variables(image).items()),
+            _WATCH_NAMESPACE,
+        )
         self.container["env"] = list({entry["name"]: entry for entry in (*self.container["env"], *ours)}.values())
 
     @property

@@ -7,6 +7,7 @@ from keelhold.api.calculator import Add, Divide, Multiply, Subtract
 from keelhold.examples.calculator import Calculator
 from keelhold.examples.lolcow import LolcowReconciler
 from keelhold.examples.todolist import TodoListReconciler
+from keelhold.redis.backups.reconciler import BackupReconciler
 from keelhold.redis.groups import Groups
 from keelhold.redis.reconciler import RedisReconciler
 from keelhold.redis.resources.platform import Platform
@@ -25,11 +26,13 @@ async def reconcilers(settings: Settings, cluster: Cluster, is_leading: Callable
             LolcowReconciler(cluster.client, settings.apps_image, assigns_user_ids=is_openshift),
             TodoListReconciler(cluster.cache),
         ]
-    platform = Platform({"Valkey": settings.valkey_image, "Redis": settings.redis_image}, is_openshift)
-    redis = RedisReconciler(cluster, Groups(cluster, is_leading), platform)
+    platform = Platform(
+        {"Valkey": settings.valkey_image, "Redis": settings.redis_image}, settings.archive_image, is_openshift
+    )
+    redis = (RedisReconciler(cluster, Groups(cluster, is_leading), platform), BackupReconciler(cluster, platform))
     if not settings.visitors:
-        return [redis]
+        return [*redis]
     return [
-        redis,
+        *redis,
         VisitorsReconciler(cluster.client, tiers.Platform(settings.apps_image, settings.mysql_image, is_openshift)),
     ]

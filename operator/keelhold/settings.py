@@ -42,6 +42,11 @@ class Settings:
     redis_image: str = _setting(
         "docker.io/library/redis:8.8.0", "The image of a new Redis group.", variable="RELATED_IMAGE_REDIS"
     )
+    archive_image: str = _setting(
+        "localhost/keelhold:0.1.0",
+        "The operator's own image, which the backup Jobs and the sidecar run.",
+        variable="RELATED_IMAGE_ARCHIVE",
+    )
     mysql_image: str = _setting(
         "docker.io/library/mysql:8.4", "The database of a new VisitorsApp.", variable="RELATED_IMAGE_MYSQL"
     )

@@ -12,8 +12,10 @@ from hack.group import Group
 from hack.handle import eventually
 from hack.kube import NAMESPACE, Kube
 from hack.products import OPERATOR, PRODUCTS
+from hack.s3 import BUCKET, S3Server
 from hack.tools import program
 from keelhold.api.base import Kind
+from keelhold.runtime.kinds import SECRET
 from tests.support.audit import Audit
 from tests.support.node import Node
 from tests.support.operator_process import OperatorProcess
@@ -27,7 +29,7 @@ _numbers = itertools.count()
 @pytest.fixture(scope="session")
 def control_plane(tmp_path_factory):
     with ControlPlane(tmp_path_factory.mktemp("control-plane")) as plane:
-        controllers = "garbagecollector,serviceaccount,pvc-protection"
+        controllers = "garbagecollector,serviceaccount,pvc-protection,job"
         flags = [f"--kubeconfig={plane.kubeconfig}", f"--controllers={controllers}", "--leader-elect=false"]
         kube = Kube(plane.kubeconfig)
         # The garbage collector looks for new kinds only twice a minute, so they come first.
@@ -91,6 +93,20 @@ def node(kube, tmp_path_factory):
         yield running
 
 
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    with S3Server(tmp_path_factory.mktemp("s3")) as server:
+        yield server
+
+
+@pytest.fixture
+def store(s3, kube, namespace):
+    """The spec of a folder that is the test's own."""
+    if not kube.get(SECRET, namespace, "s3"):
+        kube.create(SECRET, namespace, "s3", stringData=s3.keys)
+    return {"url": f"s3://{BUCKET}/test{next(_numbers)}", "endpoint": s3.endpoint, "credentialsSecret": {"name": "s3"}}
+
+
 def _operators(kubeconfig, folder):
     started = []
 
@@ -122,15 +138,26 @@ def operator(start_shared_operator, namespace):
 
 
 @pytest.fixture
-def group(kube, namespace, node, operator):
-    """Not created yet, and removed after the test."""
-    handle = Group(kube, namespace, f"group{next(_numbers)}")
-    yield handle
-    print(*(line for line in operator.text().splitlines() if f"/{handle.name}" in line), sep="\n")
+def new_group(kube, namespace, node, operator):
+    """Each call gives one that is not created yet, and is removed after the test."""
+    handles = []
+
+    def new():
+        handles.append(Group(kube, namespace, f"group{next(_numbers)}"))
+        return handles[-1]
+
+    yield new
+    print(*(line for line in operator.text().splitlines() if any(f"/{h.name}" in line for h in handles)), sep="\n")
     if operator.process.poll() is not None:
         operator.start()
-    if handle.body():
-        handle.delete()
+    for handle in handles:
+        if handle.body():
+            handle.delete()
+
+
+@pytest.fixture
+def group(new_group):
+    return new_group()
 
 
 @pytest.fixture

@@ -27,6 +27,7 @@ VALUES = {
     "persistence.whenDeleted": "Delete",
     "resources.requests": {"cpu": "50m"},
     "resources.limits": {"memory": "300Mi"},
+    "service.aliases": ["NAME-alias"],
     "pod.labels": {"team": "web"},
     "pod.annotations": {"note": "a"},
     "pod.nodeSelector": {"disk": "ssd"},
@@ -54,11 +55,16 @@ def leaves(node, path=""):
         yield from leaves(child, f"{path}{name}.") if "properties" in child else [path + name]
 
 
-FIELDS = list(leaves(schema(Redis)["properties"]["spec"]))
+# Those of backups and restores need a store, and are in test_backups.py.
+FIELDS = [f for f in leaves(schema(Redis)["properties"]["spec"]) if not f.startswith(("backup.", "bootstrap."))]
 
 
 def spec_with(field, value):
     return reduce(lambda inner, name: {name: inner}, reversed(field.split(".")), value)
+
+
+def spec_for(group, field):
+    return json.loads(json.dumps(spec_with(field, VALUES[field])).replace("NAME", group.name))
 
 
 def objects(group):
@@ -93,8 +99,8 @@ def ways(kube, namespace, node, operator):
         updated.create(**BASE)
     before = {field: objects(updated.wait_until_ready()) for field, (updated, _) in pairs.items()}
     for field, (updated, created) in pairs.items():
-        updated.edit(**spec_with(field, VALUES[field]))
-        created.create(**BASE | spec_with(field, VALUES[field]))
+        updated.edit(**spec_for(updated, field))
+        created.create(**BASE | spec_for(created, field))
     yield {field: (before[field], *pair) for field, pair in pairs.items()}
     kube.kubectl("delete", "redises", "--all", "-n", namespace)
 

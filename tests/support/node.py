@@ -4,22 +4,22 @@ Each pod's server is a process with a loopback address of its own, started from 
 asks for. A claim is a folder. The e2e tests cover what this leaves out: images, probes and Services.
 """
 
-import base64
 import itertools
 import os
 import shutil
 import signal
 import subprocess
 import threading
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from hack import tools
 from keelhold.runtime.client import path_of
 from keelhold.runtime.errors import ApiError
-from keelhold.runtime.kinds import CLAIM, POD, SECRET
-from keelhold.runtime.objects import Key, dig, is_deleting, uid_of
+from keelhold.runtime.kinds import CLAIM, POD
+from keelhold.runtime.objects import MANAGED_BY, Key, dig, is_deleting, selector_text, uid_of
+from tests.support import containers
 
 # Each of pytest's worker processes has a range of its own.
 _WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
@@ -28,12 +28,6 @@ _addresses = (f"127.{77 + _WORKER}.{high}.{low}" for high, low in itertools.prod
 
 def new_address():
     return next(_addresses)
-
-
-def _programs_of(image):
-    """Where the programs are that an image of this name would hold."""
-    prefix = tools.VALKEY if "valkey" in image else tools.OLD_REDIS if ":7.2" in image else tools.REDIS
-    return prefix.ensure() / "bin"
 
 
 @dataclass
@@ -45,14 +39,17 @@ class _Container:
     data: Path
     process: subprocess.Popen | None = None
     held: bool = False
+    sidecar: subprocess.Popen | None = None
+    mounted_at: float = 0.0
 
     def start(self):
         with (self.folder / "log").open("wb") as log:
             self.process = subprocess.Popen(self.command, stdout=log, stderr=log)
 
     def end(self):
-        self.process.kill()
-        self.process.wait()
+        for process in filter(None, (self.process, self.sidecar)):
+            process.kill()
+            process.wait()
 
 
 class Node:
@@ -60,6 +57,7 @@ class Node:
         self._kube = kube
         self._folder = folder
         self._containers = {}
+        self._jobs = {}
         self._stranded = set()
         self._lock = threading.Lock()
         self._stop = threading.Event()
@@ -72,18 +70,19 @@ class Node:
     def __exit__(self, *_):
         self._stop.set()
         self._thread.join()
-        for container in self._containers.values():
+        for container in (*self._containers.values(), *self._jobs.values()):
             container.end()
 
     def kill(self, namespace, *pods, hold=False, wipe=False):
         """SIGKILL, to all at once. A held server stays down until it is released."""
         with self._lock:
-            containers = [self._find(namespace, pod) for pod in pods]
-            for container in containers:
+            victims = [self._find(namespace, pod) for pod in pods]
+            for container in victims:
                 container.held = hold
                 container.process.send_signal(signal.SIGSTOP)
-            for container in containers:
-                container.end()
+            for container in victims:
+                container.process.kill()
+                container.process.wait()
                 if wipe:
                     shutil.rmtree(container.data)
                     container.data.mkdir()
@@ -115,26 +114,52 @@ class Node:
                 self._sync()
 
     def _sync(self):
-        pods = {uid_of(pod): pod for pod in self._kube.list(POD, None, "keelhold.io/redis")}
-        for uid in self._containers.keys() - pods.keys():
-            self._containers.pop(uid).end()
+        pods = {uid_of(pod): pod for pod in self._kube.list(POD, None, selector_text(MANAGED_BY))}
+        for running in (self._containers, self._jobs):
+            for uid in running.keys() - pods.keys():
+                running.pop(uid).end()
         for uid, pod in pods.items():
             container = self._containers.get(uid)
             if is_deleting(pod):
                 self._terminate(pod, container)
+            elif "keelhold.io/job-for" in pod["metadata"]["labels"]:
+                self._run_job(pod)
             elif pod["spec"]["restartPolicy"] == "Never":
                 self._run_once(pod)
             elif container is None:
                 self._admit(pod)
             elif container.process.poll() is not None:
                 self._restart(pod, container)
+            elif time.monotonic() > container.mounted_at + 1:
+                self._keep_sidecar(pod, container)
+
+    def _keep_sidecar(self, pod, server):
+        server.mounted_at = time.monotonic()
+        for container in (each for each in pod["spec"]["containers"] if each["name"] == "archive"):
+            containers.mount(self._kube, pod, container, server.folder / "archive", server.data, self._resolve)
+            if server.sidecar is None or server.sidecar.poll() is not None:
+                server.sidecar = containers.start(container, server.folder / "archive", server.address)
+
+    def _run_job(self, pod):
+        folder = self._folder / uid_of(pod)
+        claim = dig(pod["spec"]["volumes"][0], "persistentVolumeClaim", "claimName")
+        if uid_of(pod) in self._jobs or pod["spec"].get("nodeSelector"):
+            return
+        if data := self._provision(Key.of(pod).namespace, claim) if claim else folder / "scratch":
+            data.mkdir(parents=True, exist_ok=True)
+            self._jobs[uid_of(pod)] = containers.JobPod(self._kube, pod, folder, data, self._resolve)
+
+    def _resolve(self, host):
+        member, _, namespace, _ = host.split(".")
+        addresses = (c.address for c in list(self._containers.values()) if c.key == (namespace, member))
+        return next(addresses, None) or new_address()
 
     def _run_once(self, pod):
         if pod["status"]["phase"] != "Pending":
             return
         (container,), folder = pod["spec"]["containers"], self._folder / uid_of(pod)
         folder.mkdir(exist_ok=True)
-        path = {"PATH": f"{_programs_of(container['image'])}:/usr/bin:/bin"}
+        path = {"PATH": f"{containers.programs_of(container['image'])}:/usr/bin:/bin"}
         done = subprocess.run(container["command"], cwd=folder, env=path, capture_output=True, text=True)
         ended = {"exitCode": done.returncode, "message": done.stdout + done.stderr}
         statuses = [{"name": container["name"], "state": {"terminated": ended}, "restartCount": 0}]
@@ -161,6 +186,12 @@ class Node:
     def _terminate(self, pod, container):
         if container and container.process.poll() is None:
             container.process.terminate()
+        elif container and container.sidecar and container.sidecar.poll() is None:
+            container.sidecar.terminate()
+        elif job := self._jobs.get(uid_of(pod)):
+            job.end()
+            if pod["status"]["phase"] == "Pending":
+                self._kube.patch(POD, *Key.of(pod), {"status": {"phase": "Failed"}}, "status")
         else:
             self._kube.delete(POD, *Key.of(pod), gracePeriodSeconds=0, preconditions={"uid": uid_of(pod)})
 
@@ -185,7 +216,7 @@ class Node:
         self._project(pod, config_volume, folder, data)
         *wrapper, server, config = pod["spec"]["containers"][0]["args"]
         address = new_address()
-        executable = _programs_of(pod["spec"]["containers"][0]["image"]) / server
+        executable = containers.programs_of(pod["spec"]["containers"][0]["image"]) / server
         wrapper = [word.replace("cd /data", f"cd {data}").replace("docker-entrypoint.sh ", "") for word in wrapper]
         command = [*wrapper, executable, f"{folder}{config}", "--bind", address, "--bind-source-addr", address]
         status = {"phase": "Running", "podIP": address, "conditions": [{"type": "Ready", "status": "True"}]}
@@ -204,11 +235,7 @@ class Node:
         return self._folder / uid_of(claim)
 
     def _project(self, pod, volume, folder, data):
-        downward, secret = volume["projected"]["sources"]
-        (item,) = downward["downwardAPI"]["items"]
-        files = {item["path"]: pod["metadata"]["annotations"][item["fieldRef"]["fieldPath"].split("'")[1]]}
-        values = self._kube.call("GET", path_of(SECRET, pod["metadata"]["namespace"], secret["secret"]["name"]))["data"]
-        files |= {item["path"]: base64.b64decode(values[item["key"]]).decode() for item in secret["secret"]["items"]}
+        files = containers.projected_files(self._kube, pod, volume)
         mount = folder / "etc/keelhold"
         mount.mkdir(parents=True, exist_ok=True)
         for name, text in files.items():

@@ -258,3 +258,30 @@ async def test_the_server_denies_what_it_does_not_understand():
         ]
         assert (await http.post(path, data="[")).status == 400
         assert (await http.post(path, data=io.BytesIO(b" " * (MAX_REVIEW_BYTES + 1)))).status == 413
+
+
+STORE = {"url": "s3://bucket", "credentialsSecret": {"name": "s3"}}
+
+
+@pytest.mark.parametrize(
+    ("spec", "path", "said"),
+    [
+        ({"backup": {"store": STORE, "schedule": "0 25 * * *"}}, "backup.schedule", "bad hour"),
+        ({"backup": {"store": STORE, "timeZone": "Berlin"}}, "backup.timeZone", "like Europe/Berlin"),
+        ({"backup": {"store": STORE, "retention": {"maxAge": "1w"}}}, "backup.retention.maxAge", "like 10m"),
+        ({"backup": {"store": STORE | {"endpoint": "https://me:hunter2@s3"}}}, "backup.store.endpoint", "no user"),
+        ({"backup": {"store": {"url": "s3://bucket"}}}, "backup.store", "either credentialsSecret or cloudIdentity"),
+        ({"bootstrap": {"backup": {"name": "a"}}, "persistence": {"mode": "None"}}, "bootstrap", "on a volume"),
+        *(
+            (
+                {"bootstrap": {"archive": {"source": {"name": "a"}, "target": {"time": time}}}},
+                "bootstrap.archive.target.time",
+                said,
+            )
+            for time, said in (("2026-01-02 03:04", "with a zone"), ("2999-01-01T00:00:00Z", "in the future"))
+        ),
+    ],
+)
+def test_a_bad_backup_or_bootstrap_is_refused_by_its_path(spec, path, said):
+    ((found, message),) = faults(spec).items()
+    assert (found, said in message, "hunter2" in message) == (f"spec.{path}", True, False), message

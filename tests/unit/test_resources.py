@@ -18,7 +18,7 @@ from keelhold.redis.resources.pod import member_pod, revision
 from keelhold.runtime.objects import Key, dig
 from keelhold.runtime.secrets import value_of
 
-PLATFORM = Platform({"Valkey": "example.com/valkey:1", "Redis": "example.com/redis:1"})
+PLATFORM = Platform({"Valkey": "example.com/valkey:1", "Redis": "example.com/redis:1"}, "example.com/keelhold:1")
 TOLERATION = {"key": "dedicated", "operator": "Exists"}
 
 # Each option, a value for it, and where that value must show in the pod.
@@ -67,7 +67,7 @@ def test_an_option_keeps_the_defaults_that_it_does_not_name():
 
 
 def test_openshift_chooses_the_ids():
-    pod = member_pod(redis(), "shop-0", Platform(PLATFORM.images, assigns_user_ids=True))
+    pod = member_pod(redis(), "shop-0", Platform(PLATFORM.images, PLATFORM.archive_image, assigns_user_ids=True))
     assert not {"runAsUser", "runAsGroup", "fsGroup"} & dig(pod, "spec", "securityContext").keys()
 
 

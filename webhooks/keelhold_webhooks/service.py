@@ -7,6 +7,7 @@ from pathlib import Path
 from aiohttp import web
 
 from keelhold.api import MODELS
+from keelhold.api.backup import RedisBackup
 from keelhold.api.base import AnyResource
 from keelhold.api.calculator import Calculation
 from keelhold.api.lolcow import Lolcow
@@ -18,6 +19,7 @@ from keelhold.runtime.client import Client
 from keelhold.runtime.errors import StartupError
 from keelhold.settings import Settings
 from keelhold.telemetry.admission import report_certificate
+from keelhold_webhooks.backup import BackupRules
 from keelhold_webhooks.certificates import SelfIssued
 from keelhold_webhooks.examples import CalculatorRules, LolcowRules, TodoListRules
 from keelhold_webhooks.policy import Policy
@@ -28,6 +30,7 @@ from keelhold_webhooks.visitors import VisitorsRules
 
 _RULES: dict[type[AnyResource], type[Rules]] = {
     Redis: RedisRules,
+    RedisBackup: BackupRules,
     VisitorsApp: VisitorsRules,
     Lolcow: LolcowRules,
     TodoList: TodoListRules,

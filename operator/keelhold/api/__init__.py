@@ -1,5 +1,6 @@
 """The models of every kind. The CRDs, the webhooks, the bundles and the API reference are generated from them."""
 
+from keelhold.api.backup import RedisBackup
 from keelhold.api.base import AnyResource
 from keelhold.api.calculator import Add, Divide, Multiply, Subtract
 from keelhold.api.lolcow import Lolcow
@@ -7,6 +8,6 @@ from keelhold.api.redis import Redis
 from keelhold.api.todolist import TodoList
 from keelhold.api.visitors import VisitorsApp
 
-OPERATOR_MODELS: tuple[type[AnyResource], ...] = (Redis, VisitorsApp)
+OPERATOR_MODELS: tuple[type[AnyResource], ...] = (Redis, RedisBackup, VisitorsApp)
 EXAMPLE_MODELS: tuple[type[AnyResource], ...] = (Add, Subtract, Multiply, Divide, Lolcow, TodoList)
 MODELS = OPERATOR_MODELS + EXAMPLE_MODELS

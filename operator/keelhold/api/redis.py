@@ -9,6 +9,7 @@ from keelhold.api.directives import Directives
 from keelhold.api.markers import Keywords, Rule
 from keelhold.api.naming import ServiceName
 from keelhold.api.pod import PodOptions, Resources
+from keelhold.api.recovery import BackupSettings, BackupStatus, Bootstrap, BootstrapStatus
 from keelhold.api.roles import RoleRecord
 from keelhold.api.volume import Volume, VolumeSize, volume_rules
 
@@ -19,6 +20,12 @@ DEFAULT_DATABASES = 16
 FEWER_DATABASES = (
     "a server with fewer databases replays the commands of the others in database 0: keep the number or raise it"
 )
+NEEDS_VOLUMES = "this needs the log on a volume: remove it, or use persistence.mode AppendOnly"
+APPLIES_ONCE = (
+    "bootstrap applies once, to a new Redis: create another with it, and move the clients with service.aliases"
+)
+OWN_SERVICES = ("rw", "ro", "members")
+ALIAS_IS_OWN = "an alias has the name of one of this Redis's own Services: remove it"
 
 Engine = Literal["Valkey", "Redis"]
 Role = Literal["Primary", "Replica", "None"]
@@ -42,6 +49,15 @@ class Failover(Model):
     """How long a primary may be silent, or unable to write, before it is replaced. A dead one is replaced at once."""
     replace_after_seconds: int = Field(default=1800, ge=0)
     """How long a replica may be stranded on a node before it is rebuilt elsewhere. 0 means never."""
+
+
+class Services(Model):
+    aliases: Annotated[
+        tuple[Annotated[str, Field(max_length=63, pattern="^[a-z]([-a-z0-9]*[a-z0-9])?$")], ...],
+        Field(max_length=8),
+        Keywords({"x-kubernetes-list-type": "set"}),
+    ] = ()
+    """More Services for the primary. One that is taken from here and given to another Redis moves with its clients."""
 
 
 class GroupSpec(Model):
@@ -78,6 +94,17 @@ class RedisSpec(GroupSpec):
     They change live where the server allows it. Those that the operator needs are refused by name."""
     pod: PodOptions = PodOptions()
     """Settings for the members' pods."""
+    service: Services = Services()
+    """The Services."""
+    backup: BackupSettings | None = None
+    """Backups, and recovery to any second."""
+    bootstrap: Bootstrap | None = None
+    """The data to start with. It applies once, and is refused over volumes that hold data."""
+
+    @property
+    def archiving(self) -> BackupSettings | None:
+        """The backup settings, if the members ship their log."""
+        return self.backup if self.backup and self.backup.continuous.enabled else None
 
     @property
     def databases(self) -> int:
@@ -137,6 +164,12 @@ class RedisStatus(Status):
     """The largest size that a member's claim has been granted."""
     members: Annotated[tuple[MemberStatus, ...], Keywords.list_map("name")] = ()
     """Each member's state."""
+    aliases: tuple[str, ...] = ()
+    """The aliases that lead to this group."""
+    backup: BackupStatus | None = None
+    """How the backups and the archive stand."""
+    bootstrap: BootstrapStatus | None = None
+    """What `spec.bootstrap` restored."""
     roles: RoleRecord | None = None
     """The operator's record for failover. Do not edit it."""
 
@@ -172,5 +205,27 @@ class Redis(Resource[RedisSpec, RedisStatus]):
             "!self.spec.hibernated || self.spec.persistence.mode != 'None'",
             NO_HIBERNATION,
             field_path=".spec.hibernated",
+        ),
+        Rule(
+            "self.spec.persistence.mode != 'None' || !has(self.spec.backup) || !self.spec.backup.continuous.enabled",
+            NEEDS_VOLUMES,
+            field_path=".spec.backup.continuous.enabled",
+        ),
+        Rule(
+            "self.spec.persistence.mode != 'None' || !has(self.spec.bootstrap)",
+            NEEDS_VOLUMES,
+            field_path=".spec.bootstrap",
+        ),
+        Rule(
+            "!has(self.spec.bootstrap) || (has(oldSelf.spec.bootstrap) && (!has(oldSelf.status) "
+            "|| !has(oldSelf.status.bootstrap) || self.spec.bootstrap == oldSelf.spec.bootstrap))",
+            APPLIES_ONCE,
+            field_path=".spec.bootstrap",
+        ),
+        Rule(
+            "!has(self.spec.service) || !has(self.spec.service.aliases) || "
+            f"!{list(OWN_SERVICES)}.exists(suffix, self.metadata.name + '-' + suffix in self.spec.service.aliases)",
+            ALIAS_IS_OWN,
+            field_path=".spec.service.aliases",
         ),
     )

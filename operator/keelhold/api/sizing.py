@@ -1,5 +1,7 @@
 """The server's CPU and memory."""
 
+from collections.abc import Mapping
+
 from keelhold.api.base import Json
 from keelhold.api.pod import Resources
 from keelhold.api.quantity import parse_memory, parse_quantity
@@ -13,11 +15,13 @@ _DEFAULT_MEMORY_LIMIT = "512Mi"
 _MAXMEMORY_PERCENT = 40
 
 
-def container_resources(resources: Resources) -> Json:
-    """There is always a memory limit, since `maxmemory` follows it."""
-    limits = {"memory": max(resources.requests.get("memory", 0), _DEFAULT_MEMORY_LIMIT, key=parse_quantity)}
+def container_resources(
+    resources: Resources, requests: Mapping[str, str] = _DEFAULT_REQUESTS, memory_limit: str = _DEFAULT_MEMORY_LIMIT
+) -> Json:
+    """The user's, over these defaults. There is always a memory limit, since `maxmemory` follows it."""
+    limits = {"memory": max(resources.requests.get("memory", 0), memory_limit, key=parse_quantity)}
     # Kubernetes makes a missing request equal to its limit, which is what a user who gave a limit expects.
-    defaults = {name: amount for name, amount in _DEFAULT_REQUESTS.items() if name not in resources.limits}
+    defaults = {name: amount for name, amount in requests.items() if name not in resources.limits}
     return {"requests": defaults | resources.requests, "limits": limits | resources.limits}
 
 

@@ -127,3 +127,33 @@ groups:
         annotations:
           summary: "{{ $labels.namespace }}/{{ $labels.member }} is near maxclients."
           runbook: docs/monitoring.md#keelholdredistoomanyclients
+  - name: keelhold-backups
+    rules:
+      - alert: KeelholdBackupFailed
+        expr: max by (namespace, redis) (keelhold_redis_backup_failed) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The last backup of {{ $labels.namespace }}/{{ $labels.redis }} has failed."
+          runbook: docs/monitoring.md#keelholdbackupfailed
+      - alert: KeelholdBackupLate
+        expr: time() - min by (namespace, redis) (keelhold_redis_backup_due_timestamp_seconds) > 3600
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "A scheduled backup of {{ $labels.namespace }}/{{ $labels.redis }} is more than an hour late."
+          runbook: docs/monitoring.md#keelholdbackuplate
+      - alert: KeelholdBackupUnverified
+        expr: max by (namespace, redis) (keelhold_redis_backup_unverified) == 1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "No restore has proven the newest backup of {{ $labels.namespace }}/{{ $labels.redis }}."
+          runbook: docs/monitoring.md#keelholdbackupunverified
+      - alert: KeelholdArchiveLag
+        expr: max by (namespace, redis) (keelhold_redis_archive_lag_seconds) > 120
+        for: 3m
+        labels: {severity: warning}
+        annotations:
+          summary: "The log of {{ $labels.namespace }}/{{ $labels.redis }} is not reaching its store."
+          runbook: docs/monitoring.md#keelholdarchivelag

@@ -1,5 +1,6 @@
 """Carries out one plan, on the very connections that its observation came from."""
 
+import asyncio
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -11,7 +12,7 @@ from keelhold.api.roles import RoleRecord
 from keelhold.redis import names
 from keelhold.redis.members import commands
 from keelhold.redis.members.connection import Connection, Lost, Rejected
-from keelhold.redis.observer import address_of
+from keelhold.redis.observer import address_of, alias_services
 from keelhold.redis.planner import steps
 from keelhold.redis.record import status_of
 from keelhold.runtime.children import is_child
@@ -111,9 +112,17 @@ class Executor:
         service = self._children.cached(SERVICE, names.primary_service(group))
         if service is None:
             raise NotFound("the primary's Service is gone")
-        patch = {
-            "metadata": Key.of(service)._asdict() | {"uid": uid_of(service)},
-            "spec": {"selector": names.member_selector(group, member)},
-        }
+        # Together, to make the same sync. An alias that fails is found by the next observation.
+        selector, aliases = names.member_selector(group, member), alias_services(self.redis, self._children)
+        await asyncio.gather(self._select(service, selector), *(self._select_alias(a, selector) for a in aliases))
+
+    async def _select_alias(self, service: Json, selector: dict[str, str]) -> None:
+        try:
+            await self._select(service, selector)
+        except ApiError as error:
+            self.faults.append(f"Route of the alias {Key.of(service).name} failed: {error}")
+
+    async def _select(self, service: Json, selector: dict[str, str]) -> None:
+        patch = {"metadata": Key.of(service)._asdict() | {"uid": uid_of(service)}, "spec": {"selector": selector}}
         routed = await self.cluster.client.apply(SERVICE, patch, force=True, manager=_SELECTOR_MANAGER)
         self.cluster.cache.remember(SERVICE, routed)

@@ -17,6 +17,7 @@ from pydantic import ValidationError
 from keelhold.api.base import Json
 from keelhold.api.redis import Redis, Role
 from keelhold.redis import names, planner
+from keelhold.redis.backups.figures import Figures
 from keelhold.redis.executor import Executor
 from keelhold.redis.failovers import Failovers
 from keelhold.redis.members.connection import Connection, Lost, Words
@@ -70,6 +71,9 @@ class Group:
         self.sample: Sample | None = None
         self.data_formats: dict[str, int] = {}
         """The reconciler's note of the primary's RDB version, by its run id."""
+        self.admitted_backups: set[str] = set()
+        """The reconciler's note of the run ids that it has given the backup user."""
+        self.figures: Figures | None = None
         self.failovers = Failovers(Key.of(redis))
         self._key = Key.of(redis)
         self._cluster = cluster

@@ -12,10 +12,12 @@ from prometheus_client.utils import floatToGoString
 
 from keelhold.api.base import Json
 from keelhold.api.quantity import parse_quantity
+from keelhold.redis.backups.figures import DESCRIPTIONS
 from keelhold.redis.failovers import Tally
 from keelhold.redis.group import Group, Sample, roles_of
-from keelhold.redis.members.reading import fields_of, key_count, replica_lags
+from keelhold.redis.members.reading import replica_lags
 from keelhold.redis.planner.observation import Server
+from keelhold.replies import fields_of, key_count
 from keelhold.runtime.cache import Cache
 from keelhold.runtime.kinds import CLAIM
 from keelhold.runtime.objects import Key, dig
@@ -72,6 +74,7 @@ class GroupCollector(Collector):
         yield from _group_families(samples)
         yield from _role_families(samples)
         yield from self._member_families(samples)
+        yield from _backup_families(groups)
         yield from _failover_families({key: group.failovers.tally for key, group in groups.items()})
 
     def _member_families(self, samples: dict[Key, Sample]) -> Iterable[Metric]:
@@ -104,6 +107,14 @@ def _group_families(samples: dict[Key, Sample]) -> Iterable[Metric]:
             families["writable"].add_metric(key, sample.report.writable)
         families["desired_members"].add_metric(key, 0 if sample.seen.hibernated else sample.seen.size)
         families["in_sync_members"].add_metric(key, len(roles_of(sample.seen)))
+    return families.values()
+
+
+def _backup_families(groups: dict[Key, Group]) -> Iterable[Metric]:
+    families = _families("keelhold_redis", DESCRIPTIONS, _GROUP)
+    for key, group in groups.items():
+        for name, value in (figures.values() if (figures := group.figures) else {}).items():
+            families[name].add_metric(key, value)
     return families.values()
 
 

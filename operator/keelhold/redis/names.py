@@ -1,15 +1,21 @@
 """The names, labels and annotations of the Redis kind. Users depend on every one."""
 
 from keelhold.api.redis import MAX_SIZE
+from keelhold.archive.task import SERVER_PORT
 
-PORT = 6379
+PORT = SERVER_PORT
 CONTAINER = "redis"
+ARCHIVE_CONTAINER = "archive"
 DATA_PATH = "/data"
 CONFIG_PATH = "/etc/keelhold"
 
 GROUP_LABEL = "keelhold.io/redis"
 MEMBER_LABEL = "keelhold.io/member"
 ROLE_LABEL = "keelhold.io/role"
+JOB_LABEL = "keelhold.io/job-for"
+ORIGIN_LABEL = "keelhold.io/origin"
+
+BACKUP_FINALIZER = "keelhold.io/backup"
 
 FORCE_PRIMARY = "keelhold.io/force-primary"
 SWITCHOVER = "keelhold.io/switchover"
@@ -23,6 +29,7 @@ REVISION_ANNOTATION = "keelhold.io/revision"
 SET_ASIDE_ANNOTATION = "keelhold.io/set-aside"
 DATABASES_ANNOTATION = "keelhold.io/databases"
 HISTORY_ANNOTATION = "keelhold.io/history"
+TASK_ANNOTATION = "keelhold.io/task"
 
 OPERATOR_USER = "keelhold-operator"
 REPLICATION_USER = "keelhold-replication"
@@ -40,6 +47,10 @@ def named_member(request: str | None) -> str:
 
 def trial_pod(group: str) -> str:
     return f"{group}-trial"
+
+
+def restore_job(group: str) -> str:
+    return f"{group}-restore"
 
 
 def primary_service(group: str) -> str:

@@ -50,6 +50,7 @@ class Observer:
             record=stored_record(redis) or self._first_record(spec, annotations),
             members={name: self._member(name, pods.get(name), reading, due) for name, reading in readings.items()},
             routed_to=selected if selector == names.member_selector(self._group, selected) else None,
+            has_stray_alias=any(dig(a, "spec", "selector") != selector for a in alias_services(redis, self._children)),
             can_route=service is not None,
             just_left=left if now < until else None,
             may_switch_over=now >= self._switch_over_from,
@@ -107,6 +108,16 @@ class Observer:
         """For how long every observation has had it, by our own clock."""
         now = time.monotonic()
         return now - self._since.setdefault(fact, self._earlier.get(fact, now))
+
+
+def aliases_of(redis: Json) -> list[str]:
+    """Those that it asks for, and those that it has yet to let go."""
+    asked, held = dig(redis, "spec", "service", "aliases", default=[]), dig(redis, "status", "aliases", default=[])
+    return sorted({*asked, *held})
+
+
+def alias_services(redis: Json, children: Children) -> list[Json]:
+    return [service for name in aliases_of(redis) if (service := children.cached(SERVICE, name))]
 
 
 def address_of(pod: Json | None) -> str | None:

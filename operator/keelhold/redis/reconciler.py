@@ -3,9 +3,15 @@
 from collections.abc import AsyncIterable, Sequence
 from functools import partial
 
+from keelhold.api.backup import RedisBackup
 from keelhold.api.base import Json
 from keelhold.api.redis import Redis
 from keelhold.redis import names, progress, summary
+from keelhold.redis.aliases import Aliases
+from keelhold.redis.backups import final
+from keelhold.redis.backups.bootstrap import Restore, source_in_namespace
+from keelhold.redis.backups.inventory import Inventory, redis_of
+from keelhold.redis.backups.upkeep import Upkeep
 from keelhold.redis.group import Group
 from keelhold.redis.groups import Groups
 from keelhold.redis.record import record_from_claims
@@ -16,17 +22,18 @@ from keelhold.redis.roster import Roster
 from keelhold.redis.updates import Updates
 from keelhold.runtime.children import Children
 from keelhold.runtime.cluster import Cluster
-from keelhold.runtime.kinds import CLAIM, DISRUPTION_BUDGET, POD, SECRET, SERVICE
+from keelhold.runtime.kinds import CLAIM, DISRUPTION_BUDGET, JOB, POD, SECRET, SERVICE
 from keelhold.runtime.objects import Key, condition_of, dig
 from keelhold.runtime.outcome import Done, Halt, Outcome, Undecided, Waiting
-from keelhold.runtime.reconciler import Attempt, Reconciler, run_each
+from keelhold.runtime.reconciler import Attempt, Mapping, Reconciler, run_each
 from keelhold.runtime.secrets import value_of
+from keelhold.runtime.watches import Watch
 from keelhold.workloads.claims import FINALIZER, is_orphaning
 
 
 class RedisReconciler(Reconciler[Redis]):
     model = Redis
-    owns = (POD, CLAIM, SERVICE, SECRET, DISRUPTION_BUDGET)
+    owns = (POD, CLAIM, SERVICE, SECRET, DISRUPTION_BUDGET, JOB)
     finalizer = FINALIZER
     announces = True
 
@@ -34,6 +41,10 @@ class RedisReconciler(Reconciler[Redis]):
         self._cluster = cluster
         self._groups = groups
         self._platform = platform
+        self._inventory = Inventory(cluster)
+
+    def mappings(self) -> Sequence[Mapping]:
+        return [Mapping(Watch(RedisBackup.kind), lambda backup: [redis_of(backup)])]
 
     def sources(self) -> Sequence[AsyncIterable[Key]]:
         return [self._groups.changes()]
@@ -43,8 +54,10 @@ class RedisReconciler(Reconciler[Redis]):
         if group is None:
             return Undecided()
         roster = self._roster(resource, attempt.children)
+        updates = Updates(roster, group, attempt.status)
+        parts = () if resource.spec.paused else (partial(self._keep_children, updates, attempt),)
         try:
-            updates = None if resource.spec.paused else await self._keep_children(roster, group, attempt.status)
+            await run_each(*parts, Upkeep(resource, attempt, group, self._inventory).run)
         finally:
             group.wake()
             if view := group.view:
@@ -52,7 +65,7 @@ class RedisReconciler(Reconciler[Redis]):
                 attempt.conditions.extend(summary.conditions(roster, view))
         if view is None and group.credentials:
             return Undecided()  # The group's task is about to report.
-        if updates is None:
+        if resource.spec.paused:
             return progress.paused_outcome(roster, view)
         return await progress.outcome(self._cluster.client, roster, view, updates) if view else Undecided()
 
@@ -66,10 +79,13 @@ class RedisReconciler(Reconciler[Redis]):
     async def finalize(self, attempt: Attempt) -> Outcome:
         """Pods and the rest go with their owner. Claims and passwords have none, and go only from here."""
         children, name = attempt.children, Key.of(attempt.body).name
+        is_secured = await final.secure(self._cluster, self._inventory, attempt.body)
+        await Aliases(self._cluster, attempt).keep((), group=None)
         persistence = dig(attempt.body, "spec", "persistence", default={})
         has_volumes = persistence.get("mode") != "None"
         pods = (children.cached(POD, member) for member in names.members(name))
-        if (has_volumes and persistence.get("whenDeleted") != "Delete") or is_orphaning(attempt.body, pods):
+        is_retained = persistence.get("whenDeleted") != "Delete" or not is_secured
+        if (has_volumes and is_retained) or is_orphaning(attempt.body, pods):
             return Done()
         claims = [claim for member in names.members(name) if (claim := children.cached(CLAIM, member))]
         for claim in claims if has_volumes else ():
@@ -86,21 +102,37 @@ class RedisReconciler(Reconciler[Redis]):
             return Roster(redis, adopted, children, self._platform)
         return roster
 
-    async def _keep_children(self, roster: Roster, group: Group, status: Json) -> Updates:
-        credentials = await _keep_credentials(roster, group)
-        updates = Updates(roster, group, status)
+    async def _keep_children(self, updates: Updates, attempt: Attempt) -> None:
+        roster, group = updates.roster, updates.group
+        credentials = await _keep_credentials(roster, group, self._inherited_password(roster.redis))
         await run_each(
             partial(_keep_entry, roster, credentials),
             partial(_keep_shared, roster),
-            *(partial(roster.keep, member, group.view) for member in roster.names),
+            partial(self._keep_members, updates, attempt),
+            partial(Aliases(self._cluster, attempt).keep, roster.redis.spec.service.aliases, group),
+        )
+
+    async def _keep_members(self, updates: Updates, attempt: Attempt) -> None:
+        roster = updates.roster
+        restore = Restore(self._cluster, roster, attempt)
+        await restore.finish()
+        await run_each(
+            *(partial(roster.keep, member, updates.group.view) for member in roster.names),
             roster.dismiss_surplus,
             updates.run,
             roster.grow_claims,
+            restore.refuse_adoption,
         )
-        return updates
+
+    def _inherited_password(self, redis: Redis) -> str:
+        """A restored group starts with its source's, so that an alias can move clients as they are."""
+        cache = self._cluster.cache
+        source = source_in_namespace(redis, cache)
+        key = Key(redis.metadata.namespace, names.credentials_secret(source or ""))
+        return value_of(cache.get(SECRET, key), "password")
 
 
-async def _keep_credentials(roster: Roster, group: Group) -> Credentials:
+async def _keep_credentials(roster: Roster, group: Group, inherited: str) -> Credentials:
     children, name = roster.children, roster.redis.metadata.name
     secret = await children.find(SECRET, names.credentials_secret(name))
     credentials = group.credentials or Credentials.from_secret(secret)
@@ -112,7 +144,7 @@ async def _keep_credentials(roster: Roster, group: Group) -> Credentials:
             )
             raise Halt(Waiting("CredentialsLost", message, 5, needs_attention=True))
         connection = children.cached(SECRET, names.connection_secret(name))
-        credentials = Credentials.generate(client=value_of(connection, "password"))
+        credentials = Credentials.generate(client=value_of(connection, "password") or inherited)
     await children.apply(SECRET, credentials_secret(name, credentials), retained=True)
     return credentials
 
@@ -120,7 +152,7 @@ async def _keep_credentials(roster: Roster, group: Group) -> Credentials:
 async def _keep_entry(roster: Roster, credentials: Credentials) -> None:
     """In this order, so that no client is told to send its password to someone else's Service."""
     metadata = roster.redis.metadata
-    await roster.children.apply(SERVICE, shared.primary_service(metadata.name))
+    await roster.children.apply(SERVICE, shared.primary_service(names.primary_service(metadata.name)))
     await roster.children.apply(SECRET, connection_secret(Key(metadata.namespace, metadata.name), credentials))
 
 

@@ -8,6 +8,7 @@ from keelhold.api.roles import RoleRecord
 from keelhold.redis import names
 from keelhold.redis.group import View
 from keelhold.redis.record import claim_note
+from keelhold.redis.resources.archive import sidecar_annotation
 from keelhold.redis.resources.platform import Platform
 from keelhold.redis.resources.pod import member_labels, member_pod, revision
 from keelhold.runtime.children import Children
@@ -71,7 +72,7 @@ class Roster:
         if self.is_asleep:
             return  # The group's task stops the pods, in its own order.
         pod = await self.children.find(POD, member)
-        claim = await self._keep_claim(member, pod, view) if self.redis.spec.persistent else None
+        claim = await self.keep_claim(member, pod, view) if self.redis.spec.persistent else None
         if pod is None:
             # A new pod would hold on to a claim that is on its way out.
             if not (self.redis.spec.persistent and (claim is None or is_deleting(claim))):
@@ -80,7 +81,10 @@ class Roster:
             await self.children.delete(POD, pod)  # Evicted, or ended by a node's shutdown: it never restarts.
         elif not is_deleting(pod):
             role = {names.ROLE_LABEL: view.roles.get(member, "None").lower()} if view else {}
-            await self.children.amend(POD, pod, {"metadata": {"labels": member_labels(self.redis, member) | role}})
+            metadata = {"labels": member_labels(self.redis, member) | role}
+            if (settings := self.redis.spec.archiving) and not self.is_outdated(pod):
+                metadata["annotations"] = sidecar_annotation(self.redis, settings)
+            await self.children.amend(POD, pod, {"metadata": metadata})
 
     async def dismiss_surplus(self) -> None:
         """Their claims stay until the Redis is deleted."""
@@ -93,7 +97,7 @@ class Roster:
             if name in self.names:
                 await self.claims.grow(claim)
 
-    async def _keep_claim(self, member: str, pod: Json | None, view: View | None) -> Json | None:
+    async def keep_claim(self, member: str, pod: Json | None = None, view: View | None = None) -> Json | None:
         note: Json = {names.DATABASES_ANNOTATION: str(self.databases)} if self.databases else {}
         mark = dig(self.children.cached(CLAIM, member), "metadata", "annotations", names.SET_ASIDE_ANNOTATION)
         if mark and pod and not uid_of(pod).startswith(mark) and view and member in view.roles:

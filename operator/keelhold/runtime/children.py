@@ -90,14 +90,23 @@ class Children:
         patch["metadata"]["uid"] = uid_of(live)
         return self._wrote(kind, "Updated", await self._client.merge(kind, Key.of(live), patch))
 
-    async def delete(self, kind: Kind, live: Json | None, *, if_unchanged: bool = False, force: bool = False) -> None:
+    async def delete(
+        self,
+        kind: Kind,
+        live: Json | None,
+        *,
+        if_unchanged: bool = False,
+        force: bool = False,
+        dependents_first: bool = False,
+    ) -> None:
         """Deletes this very object, and never a newer one of the same name. `force` gives a pod no grace."""
         if live is None or (is_deleting(live) and not force):
             return
         preconditions = {"uid": uid_of(live)}
         if if_unchanged:
             preconditions["resourceVersion"] = live["metadata"]["resourceVersion"]
-        options = {"preconditions": preconditions, **({"gracePeriodSeconds": 0} if force else {})}
+        options: Json = {"preconditions": preconditions, **({"gracePeriodSeconds": 0} if force else {})}
+        options |= {"propagationPolicy": "Foreground"} if dependents_first else {}
         left = await self._client.delete(kind, Key.of(live), options)
         logger.info("Deleted %s %s", kind.name, live["metadata"]["name"])
         if left and is_deleting(left):

@@ -18,8 +18,10 @@ def condition(condition_type: str, holds: bool, reason: str, message: str = "") 
     return Condition(type=condition_type, status=status, reason=reason, message=message[:_LONGEST_MESSAGE])
 
 
-def summarize(body: Json, outcome: Done | Waiting | Failed | Stalled, others: Iterable[Condition]) -> Json:
-    """The status fields that every kind has. A condition of the kind's own stays until it is reported anew."""
+def summarize(
+    body: Json, outcome: Done | Waiting | Failed | Stalled, others: Iterable[Condition], dropped: Iterable[str] = ()
+) -> Json:
+    """The status fields that every kind has. A condition of the kind's own stays until it is reported or dropped."""
     generation = body["metadata"]["generation"]
     before: dict[str, Json] = {c["type"]: c for c in dig(body, "status", "conditions", default=[])}
     fresh = [condition("Ready", isinstance(outcome, Done), outcome.reason, outcome.message), *others]
@@ -27,7 +29,7 @@ def summarize(body: Json, outcome: Done | Waiting | Failed | Stalled, others: It
         abnormal = "Stalled" if isinstance(outcome, Stalled) else "Reconciling"
         fresh.append(condition(abnormal, True, outcome.reason, outcome.message))
 
-    after = {name: old for name, old in before.items() if name not in _DERIVED}
+    after = {name: old for name, old in before.items() if name not in (*_DERIVED, *dropped)}
     for new in fresh:
         old = before.get(new.type, {})
         since = old.get("lastTransitionTime") if old.get("status") == new.status else None

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterable, Callable, Iterable
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Generic
 
 from pydantic import ValidationError
@@ -120,6 +121,9 @@ class Controller(Generic[R]):
         except ApiError as error:
             logger.warning("Cannot write status: %s", error)
             return Failed(error.reason, str(error))
+        if attempt.revisits and not isinstance(outcome, Failed | Undecided):
+            asked = [] if outcome.again_after is None else [outcome.again_after]
+            return replace(outcome, again_after=min(*asked, *attempt.revisits, self._resync))
         return outcome
 
     async def _reconcile(self, attempt: Attempt) -> Outcome:
@@ -128,7 +132,7 @@ class Controller(Generic[R]):
         except ValidationError as error:
             return Stalled("InvalidSpec", describe(error))
         finalizer = self._reconciler.finalizer
-        if finalizer and finalizer not in resource.metadata.finalizers:
+        if finalizer and finalizer not in resource.metadata.finalizers and self._reconciler.needs_finalizer(resource):
             await self._set_finalizers(attempt.body, [*resource.metadata.finalizers, finalizer])
         return await self._reconciler.reconcile(resource, attempt)
 
@@ -155,7 +159,7 @@ class Controller(Generic[R]):
         is_news = (before.get("reason"), before.get("message")) != (outcome.reason, outcome.message)
         is_trouble = isinstance(outcome, Stalled) or (isinstance(outcome, Waiting) and outcome.needs_attention)
         await self._cluster.status.write(
-            self._kind, body, attempt.status | summarize(body, outcome, attempt.conditions)
+            self._kind, body, attempt.status | summarize(body, outcome, attempt.conditions, attempt.dropped_conditions)
         )
         if isinstance(outcome, Failed) or (is_trouble and is_news):
             self._cluster.events.emit(self._kind, body, outcome.reason, outcome.message, warning=True)

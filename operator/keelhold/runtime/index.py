@@ -9,7 +9,7 @@ from keelhold.runtime.objects import Key
 
 
 class Index:
-    """Make it before the watches start. Index only what the operator never writes: its own writes tell nobody."""
+    """Make it before the watches start. The operator's own writes tell nobody, so they must not change the value."""
 
     def __init__(self, cache: Cache, kind: Kind, value_of: Callable[[Json], Hashable]) -> None:
         self._value_of = value_of

@@ -57,5 +57,7 @@ def selector_text(labels: dict[str, str]) -> str:
     return ",".join(f"{key}={value}" for key, value in sorted(labels.items()))
 
 
-def timestamp(*, microseconds: bool = False) -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ" if microseconds else "%Y-%m-%dT%H:%M:%SZ")
+def timestamp(second: float | None = None, *, microseconds: bool = False) -> str:
+    """Of a Unix time, or of now."""
+    moment = datetime.now(UTC) if second is None else datetime.fromtimestamp(second, UTC)
+    return moment.strftime("%Y-%m-%dT%H:%M:%S.%fZ" if microseconds else "%Y-%m-%dT%H:%M:%SZ")

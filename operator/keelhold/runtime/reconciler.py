@@ -26,6 +26,10 @@ class Attempt:
     children: Children
     status: Json = field(default_factory=dict)
     conditions: list[Condition] = field(default_factory=list)
+    dropped_conditions: list[str] = field(default_factory=list)
+    """The types that no longer apply."""
+    revisits: list[float] = field(default_factory=list)
+    """Seconds until a part of the work wants another look, whatever the outcome."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,10 @@ class Reconciler(ABC, Generic[R]):
 
     @abstractmethod
     async def reconcile(self, resource: R, attempt: Attempt) -> Outcome: ...
+
+    def needs_finalizer(self, resource: R) -> bool:
+        """An object that has nothing to clean up should be able to go with no operator."""
+        return True
 
     async def finalize(self, attempt: Attempt) -> Outcome:
         """It gets no model, because an object that the model rejects must still be able to go."""

@@ -32,6 +32,10 @@ async def latest_warning(client: Client, body: Json) -> str | None:
     return str(max(events, key=lambda event: event.get("lastTimestamp") or "")["message"]) if events else None
 
 
+def container_statuses(pod: Json) -> list[Json]:
+    return [each for kind in ("initContainerStatuses", "containerStatuses") for each in dig(pod, "status", kind) or ()]
+
+
 def is_pinned(pod: Json) -> bool:
     """Whether some node would take it, but for its volume. The scheduler checks volumes after the rest."""
     scheduled = condition_of(pod, "PodScheduled")
@@ -46,7 +50,7 @@ def diagnose_pod(pod: Json, advice: Advice) -> Waiting | None:
         cause = scheduled.get("message", "")
         remedy = advice.lost_node if is_pinned(pod) else f"Check {advice.placement}"
         return Waiting("Unschedulable", f"No node can take {Key.of(pod).name}. {remedy}: {cause}", needs_attention=True)
-    for container in dig(pod, "status", "containerStatuses", default=[]):
+    for container in container_statuses(pod):
         if trouble := _container_trouble(Key.of(pod), container, advice):
             return trouble
     return None

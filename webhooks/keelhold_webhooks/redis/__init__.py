@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from keelhold.api.base import Json
 from keelhold.api.redis import NAME, NO_HIBERNATION, RedisSpec
 from keelhold.runtime.objects import dig
-from keelhold_webhooks.redis import changes, config, memory
+from keelhold_webhooks.redis import changes, config, memory, recovery
 from keelhold_webhooks.rules import Finding, Rules, findings_of, name_faults, quoted_fractions
 
 
@@ -35,6 +35,7 @@ class RedisRules(Rules):
             yield from memory.faults(spec)
         if spec.hibernated and not spec.persistent:
             yield Finding("spec.hibernated", NO_HIBERNATION)
+        yield from recovery.faults(spec, body["metadata"].get("name", ""))
         if spec.image and (fault := self.policy.image_fault(spec.image)):
             yield Finding("spec.image", fault)
         yield from (Finding(f"spec.pod.{path}", fault) for path, fault in self.policy.pod_faults(spec.pod))
@@ -42,7 +43,8 @@ class RedisRules(Rules):
     def faults_of_change(self, body: Json, old: Json) -> Iterator[Finding]:
         (spec, malformed), (old_spec, _) = _readable_part(body["spec"]), _readable_part(old["spec"])
         unreadable = tuple(".".join(fault.path.split(".")[:2]) for fault in malformed)
-        found = changes.faults(spec, old_spec, dig(old, "status", default={}))
+        status = dig(old, "status", default={})
+        found = (*changes.faults(spec, old_spec, status), *recovery.faults_of_change(spec, old_spec, status))
         return (fault for fault in found if not fault.path.startswith(unreadable))
 
     def warnings(self, body: Json) -> Iterator[Finding]:
@@ -57,6 +59,7 @@ class RedisRules(Rules):
             message = "the data is not on disk, yet no key may be evicted. For a cache, set config.maxmemory-policy"
             yield Finding("spec.persistence.mode", message)
         yield from memory.warnings(spec)
+        yield from recovery.warnings(spec)
 
 
 def _readable_part(spec: Json) -> tuple[RedisSpec, list[Finding]]:

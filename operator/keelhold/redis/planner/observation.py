@@ -154,8 +154,10 @@ class Observation:
     """One for every name that the group can have."""
     routed_to: str | None = None
     """The member that the primary's Service selects."""
+    has_stray_alias: bool = False
+    """Whether an alias selects something else."""
     can_route: bool = True
-    """False while that Service is missing, or is someone else's."""
+    """False while the primary's Service is missing, or is someone else's."""
     just_left: str | None = None
     """The member that the Service left within the last few seconds."""
     may_switch_over: bool = True

@@ -98,7 +98,7 @@ class CloseClients:
 
 @dataclass(frozen=True)
 class Route:
-    """Point the primary's Service at a member."""
+    """Point the primary's Service and its aliases at a member."""
 
     member: str
 

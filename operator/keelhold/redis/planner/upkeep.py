@@ -32,7 +32,7 @@ def is_completing_a_change(seen: Observation) -> bool:
 
 
 def _repairs(seen: Observation, primary: Server) -> Iterator[Chain]:
-    if seen.record.bootstrapped and seen.can_route and seen.routed_to != primary.name:
+    if seen.record.bootstrapped and seen.can_route and (seen.routed_to != primary.name or seen.has_stray_alias):
         yield (Route(primary.name),)
     for server in (server for server in seen.servers.values() if not server.held):
         if server is not primary and server.is_primary:

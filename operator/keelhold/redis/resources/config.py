@@ -77,4 +77,5 @@ def _required(spec: RedisSpec) -> list[str]:
         "repl-diskless-sync-delay 0",
         # A transfer that breaks off then leaves the replica's old data in place.
         "repl-diskless-load disabled",
+        *(["aof-timestamp-enabled yes"] if spec.archiving else []),
     ]

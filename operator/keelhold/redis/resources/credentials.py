@@ -1,12 +1,14 @@
 """A group's passwords, and the two Secrets that hold them."""
 
 import hashlib
+import hmac
 import secrets
 from dataclasses import astuple, dataclass
 from typing import Self
 from urllib.parse import quote
 
 from keelhold.api.base import Json
+from keelhold.archive import task
 from keelhold.redis import names
 from keelhold.redis.resources.config import USERS_FILE, quoted
 from keelhold.runtime.objects import Key
@@ -30,6 +32,11 @@ class Credentials:
     replication: str
     probe: str
 
+    @property
+    def backup(self) -> str:
+        """Derived, so that a Secret from before there were backups is still whole."""
+        return hmac.new(self.operator.encode(), b"backup", "sha256").hexdigest()[:48]
+
     @classmethod
     def generate(cls, client: str | None = None) -> Self:
         client = client or secrets.token_hex(24)
@@ -42,7 +49,8 @@ class Credentials:
 
 
 def credentials_secret(group: str, credentials: Credentials) -> Json:
-    values = dict(zip(_KEYS, astuple(credentials), strict=True)) | {USERS_FILE: _users(credentials)}
+    values = dict(zip(_KEYS, astuple(credentials), strict=True))
+    values |= {task.PASSWORD_FILE: credentials.backup, USERS_FILE: _users(credentials)}
     return secret_of(names.credentials_secret(group), values)
 
 
@@ -58,13 +66,23 @@ def connection_secret(key: Key, credentials: Credentials) -> Json:
     return secret_of(names.connection_secret(key.name), values)
 
 
+def backup_user(credentials: Credentials) -> list[str]:
+    return _user(task.USER, credentials.backup, "+sync +replconf +info +fcall_ro +bgrewriteaof")
+
+
+def _user(name: str, password: str, rules: str) -> list[str]:
+    """The words that follow `user` in the file, or `ACL SETUSER`."""
+    return [name, "on", f"#{hashlib.sha256(password.encode()).hexdigest()}", *rules.split()]
+
+
 def _users(credentials: Credentials) -> str:
     users = (
-        ("default", credentials.client, _CLIENT_RULES),
-        (names.OPERATOR_USER, credentials.operator, "~* &* +@all"),
-        (names.REPLICATION_USER, credentials.replication, "+psync +sync +replconf +ping"),
-        (names.PROBE_USER, credentials.probe, "+ping +info"),
+        _user("default", credentials.client, _CLIENT_RULES),
+        _user(names.OPERATOR_USER, credentials.operator, "~* &* +@all"),
+        _user(names.REPLICATION_USER, credentials.replication, "+psync +sync +replconf +ping"),
+        _user(names.PROBE_USER, credentials.probe, "+ping +info"),
+        backup_user(credentials),
     )
-    lines = [f"user {name} on #{hashlib.sha256(secret.encode()).hexdigest()} {rules}" for name, secret, rules in users]
+    lines = [f"user {' '.join(words)}" for words in users]
     lines += [f"masteruser {names.REPLICATION_USER}", f"masterauth {quoted(credentials.replication)}"]
     return "\n".join(lines) + "\n"

@@ -9,6 +9,7 @@ from keelhold.api.redis import Engine, Redis
 @dataclass(frozen=True)
 class Platform:
     images: Mapping[Engine, str]
+    archive_image: str
     assigns_user_ids: bool = False
     """True on OpenShift."""
 

@@ -5,7 +5,7 @@ from keelhold.api.pod import PodOptions
 from keelhold.api.redis import Redis, RedisSpec
 from keelhold.api.sizing import container_resources
 from keelhold.redis import names
-from keelhold.redis.resources import config
+from keelhold.redis.resources import archive, config
 from keelhold.redis.resources.config import USERS_FILE
 from keelhold.redis.resources.credentials import PROBE_FILE
 from keelhold.redis.resources.platform import Platform
@@ -23,6 +23,8 @@ def revision(redis: Redis, platform: Platform) -> str:
     changes the second, and neither is a reason to restart a member.
     """
     asked = redis.spec.model_dump(mode="json", by_alias=True, include={"resources", "pod"}, exclude_defaults=True)
+    if settings := redis.spec.archiving:
+        asked["archive"] = settings.model_dump(mode="json", include={"store", "resources"}, exclude_defaults=True)
     return digest(asked | {"image": platform.image_of(redis)})
 
 
@@ -43,11 +45,17 @@ def member_pod(redis: Redis, member: str, platform: Platform, claim: Json | None
         **config.annotations(spec),
     }
     sidecars = [s | {"securityContext": RESTRICTED | (s.get("securityContext") or {})} for s in options.sidecars]
+    volumes = list(options.volumes)
+    if settings := spec.archiving:
+        # Not an init container that restarts: the server would wait for that, and for its image.
+        sidecars.insert(0, archive.sidecar(redis, settings, platform.archive_image))
+        volumes += archive.volumes(settings.store, group)
+        annotations |= archive.sidecar_annotation(redis, settings)
     pod_spec = {
         "hostname": member,
         "subdomain": names.headless_service(group),
         "containers": [_server(spec, member, platform.image_of(redis), claim), *sidecars],
-        "volumes": [_data_volume(spec, member), _config_volume(group, member), *options.volumes],
+        "volumes": [_data_volume(spec, member), _config_volume(group, member), *volumes],
         **surroundings(options, platform),
         **_scheduling(options, group),
     }
@@ -116,7 +124,7 @@ def _server(spec: RedisSpec, member: str, image: str, claim: Json | None) -> Jso
             "securityContext": RESTRICTED | spec.pod.container_security_context,
             "terminationMessagePolicy": "FallbackToLogsOnError",
             "volumeMounts": [
-                {"name": "data", "mountPath": names.DATA_PATH},
+                archive.DATA_MOUNT,
                 {"name": "keelhold", "mountPath": names.CONFIG_PATH, "readOnly": True},
             ],
         }

@@ -6,10 +6,10 @@ from keelhold.redis import names
 _PORTS = [{"name": "redis", "port": names.PORT, "protocol": "TCP", "targetPort": names.PORT, "appProtocol": "redis"}]
 
 
-def primary_service(group: str) -> Json:
-    """It has no selector here: the group's own task sets that, and until then it leads nowhere."""
+def primary_service(name: str) -> Json:
+    """`<name>-rw`, or an alias. The group's own task sets the selector, and until then it leads nowhere."""
     # Readiness lags by seconds, and a new primary must get its clients at once.
-    return _service(names.primary_service(group), {"publishNotReadyAddresses": True})
+    return _service(name, {"publishNotReadyAddresses": True})
 
 
 def replica_service(group: str) -> Json:

@@ -1,0 +1,6 @@
+apiVersion: cache.keelhold.io/v1alpha1
+kind: RedisBackup
+metadata:
+  name: orders-before-upgrade
+spec:
+  redisRef: {name: orders}

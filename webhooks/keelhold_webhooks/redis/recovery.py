@@ -1,0 +1,52 @@
+"""What is wrong with `spec.backup`, `spec.bootstrap` and `spec.service`, beyond their models."""
+
+import time
+from collections.abc import Iterator
+
+from keelhold.api.base import Json
+from keelhold.api.recovery import BackupSettings
+from keelhold.api.redis import ALIAS_IS_OWN, APPLIES_ONCE, NEEDS_VOLUMES, OWN_SERVICES, RedisSpec
+from keelhold.api.times import next_run, second_of, zone_of
+from keelhold_webhooks.rules import Finding, request_faults
+
+_CLOCK_SKEW = 60
+
+
+def faults(spec: RedisSpec, name: str) -> Iterator[Finding]:
+    if spec.backup:
+        yield from _schedule_faults(spec.backup)
+        yield from request_faults("spec.backup.resources", spec.backup.resources.requests, spec.backup.resources.limits)
+    if spec.archiving and not spec.persistent:
+        yield Finding("spec.backup.continuous.enabled", NEEDS_VOLUMES)
+    if spec.bootstrap and not spec.persistent:
+        yield Finding("spec.bootstrap", NEEDS_VOLUMES)
+    target = spec.bootstrap.archive.target if spec.bootstrap and spec.bootstrap.archive else None
+    if target and target.time and second_of(target.time) > time.time() + _CLOCK_SKEW:
+        yield Finding("spec.bootstrap.archive.target.time", "it is in the future: check its zone")
+    if set(spec.service.aliases) & {f"{name}-{suffix}" for suffix in OWN_SERVICES}:
+        yield Finding("spec.service.aliases", ALIAS_IS_OWN)
+
+
+def faults_of_change(spec: RedisSpec, old: RedisSpec, status: Json) -> Iterator[Finding]:
+    is_open = old.bootstrap is not None and "bootstrap" not in status
+    if spec.bootstrap and spec.bootstrap != old.bootstrap and not is_open:
+        yield Finding("spec.bootstrap", APPLIES_ONCE)
+
+
+def warnings(spec: RedisSpec) -> Iterator[Finding]:
+    if spec.backup and spec.backup.store.cloud_identity and not spec.pod.service_account_name:
+        yield Finding(
+            "spec.backup.store.cloudIdentity", "with no spec.pod.serviceAccountName, this is the node's identity"
+        )
+
+
+def _schedule_faults(settings: BackupSettings) -> Iterator[Finding]:
+    try:
+        zone_of(settings.time_zone)
+    except ValueError as error:
+        yield Finding("spec.backup.timeZone", str(error))
+    try:
+        if settings.schedule:
+            next_run(settings.schedule, "UTC", time.time())
+    except ValueError as error:
+        yield Finding("spec.backup.schedule", str(error))
