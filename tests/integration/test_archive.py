@@ -9,6 +9,7 @@ import signal
 import socket
 import threading
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -16,8 +17,11 @@ from hack.handle import eventually
 from hack.standalone import Standalone
 from keelhold.archive import catalog, task
 from keelhold.archive.reports import Report
+from keelhold.archive.store import Store
 from tests.support.data import digest, end_second, rewrite, write_everything
 from tests.support.node import new_address
+
+FORMAT_1 = Path(__file__).with_name("format-1")
 
 
 @pytest.fixture
@@ -173,6 +177,50 @@ def test_while_the_store_is_away_the_disk_stays_bounded(new, s3, request, max_ba
         assert (len(windows), refusal(new(), time=windows[-1][0] - 1)[0]) == (2, "TargetNotInArchive")
 
 
+def test_a_primary_that_was_replaced_never_passes_for_the_latest(new):
+    stale, successor = primary(new()), new()
+    stale.client.flushall()
+    before, expected = mark(stale, "a")
+    successor.boot()
+    successor.promote(epoch=2)
+    successor.start("ship")
+    reach(successor)
+    successor.__exit__()
+    timeline = catalog.timelines_of(stale.store)[-1].store
+    timeline.delete(name for name in timeline.names() if name.startswith("bases/"))
+    after = mark(stale, "lost")[0]
+    eventually(lambda: catalog.timelines_of(stale.store)[0].head.through >= after, "the stale primary to ship")
+    assert [refusal(new(), **target)[0] for target in ({}, {"before_flush": True})] == ["ArchiveBehind"] * 2
+    assert (refusal(new(), time=after)[0], restored(new(), time=before)) == ("TargetNotInArchive", expected)
+
+
+def test_a_file_that_is_already_sent_is_no_backlog_and_a_malformed_one_is_rewritten(new):
+    member = primary(new(), max_backlog=2**20)
+    member.client.set("large", os.urandom(2**21))
+    reach(member, mark(member, "a")[0])
+    rewrite(member.client)
+    reach(member, mark(member, "b")[0])
+    assert len(catalog.timelines_of(member.store)) == 1
+
+    with max(member.mounts.data.glob("appendonlydir/*.incr.aof")).open("ab") as log:
+        log.write(bytes(200))
+    eventually(lambda: len(catalog.timelines_of(member.store)) == 2, "another timeline")
+    reach(member, (marked := mark(member, "c"))[0])
+    assert (len(catalog.timelines_of(member.store)), restored(new(), time=marked[0])) == (2, marked[1])
+    member.client.acl_deluser(task.USER)
+    eventually(lambda: report_of(member).reason == "SourceFailed", "the refusal to be reported")
+
+
+def test_what_format_1_stored_still_restores(new):
+    member, expected = new(), json.loads((FORMAT_1 / "expected.json").read_text())
+    for path in FORMAT_1.glob("*/**/*.*"):
+        (Store.open(member.mounts, member.task) / str(path.relative_to(FORMAT_1))).write([path.read_bytes()])
+    for case in expected:
+        copy = new()
+        restored(copy, **case["target"])
+        assert {key.decode(): copy.client.get(key).decode() for key in copy.client.scan_iter()} == case["keys"]
+
+
 def test_damage_a_gap_and_a_time_out_of_range_are_each_refused(new):
     member = primary(new())
     for tag in "abc":
@@ -191,7 +239,7 @@ def test_damage_a_gap_and_a_time_out_of_range_are_each_refused(new):
         whole = b"".join(stored.read())
         middle = len(whole) // 2
         flipped = whole[:middle] + bytes([whole[middle] ^ 1]) + whole[middle + 1 :]
-        for damaged in (whole[:middle], *([flipped] if name.endswith(".zst") else [])):
+        for damaged in (whole[:middle], flipped):
             stored.write([damaged])
             assert refusal(new(), time=moment)[0] == "DamagedArchive", name
         if name.startswith("log/"):

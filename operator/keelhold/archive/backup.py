@@ -104,6 +104,7 @@ def _stream(folder: Store, host: str, password: str, task: Task) -> Backup:
         databases=task.databases,
         name=task.name,
         member=PurePath(before.fields["config_file"]).stem,
+        epoch=before.epoch,
         least_keys=max(min(before.keys, after.keys) - slack, 0),
         most_keys=max(before.keys, after.keys) + slack,
     )

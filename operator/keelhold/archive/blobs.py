@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import zstandard
 
-from keelhold.archive.faults import Refusal
+from keelhold.archive.faults import Damaged
 from keelhold.archive.store import Store
 
 _CHUNK = 2**19
@@ -54,7 +54,7 @@ def upload(target: Store, chunks: Iterable[bytes], most: int) -> Blob:
 
 def download(source: Store, descriptor: int, offset: int, size: int, sha256: str | None = None) -> None:
     """Writes the object's content at `offset` of a file. It must be one whole frame of `size` bytes."""
-    damage = Refusal("DamagedArchive", f"{source.path} is damaged: it does not match its checksum or its size")
+    damage = Damaged(source.path, "it does not match its checksum or its size")
     chunks = _Chunks(source.read())
     written = 0
     try:

@@ -1,10 +1,11 @@
 """What the store holds of one installation."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from keelhold.archive.faults import Refusal
+from keelhold.archive.faults import Damaged, Refusal
 from keelhold.archive.layout import (
     BACKUP_RECORD,
     BACKUPS,
@@ -39,10 +40,16 @@ class Timeline:
     head: Head
     bases: tuple[Base, ...]
     """Those that the log has reached, oldest first."""
+    replaced_at: int | None = None
+    """When a later primary began. One that is cut off goes on shipping, and what it has then is not the group's."""
 
     @property
     def window(self) -> Window | None:
-        return window_of(self.head, self.bases)
+        if not self.bases:
+            return None
+        first = max(self.head.start, self.bases[0].time)
+        last = self.head.through if self.replaced_at is None else min(self.head.through, self.replaced_at - 1)
+        return Window(first, last) if first <= last else None
 
     def files(self) -> list[int]:
         return [int(name) for name in (self.store / LOG).folders() if name.isdigit()]
@@ -62,34 +69,43 @@ class Timeline:
                 raise Refusal("ArchiveGap", f"the log of {self.store.path} has a gap at byte {position}")
 
 
-def window_of(head: Head, bases: Iterable[Base]) -> Window | None:
-    times = [base.time for base in bases if base.position <= head.position]
-    first = max(head.start, min(times, default=head.through + 1))
-    return Window(first, head.through) if first <= head.through else None
-
-
-def timelines_of(installation: Store, *, skip_damaged: bool = False) -> list[Timeline]:
-    """Oldest first."""
-    found = []
+def timelines_of(installation: Store) -> list[Timeline]:
+    """Oldest first. One with a damaged record counts as a gap, unless it may be the newest."""
+    found, damaged = [], []
     for name in (installation / TIMELINES).folders():
         folder = installation / TIMELINES / name
         try:
             head = Head.load(folder / HEAD_RECORD)
-        except Refusal:
-            if skip_damaged:
-                continue
-            raise
+        except Damaged as damage:
+            damaged.append((name, damage))
+            continue
         if head:
             bases = filter(None, map(Base.parse, (folder / BASES).names()))
             found.append(Timeline(folder, head, tuple(base for base in bases if base.position <= head.position)))
-    return sorted(found, key=lambda timeline: (timeline.head.since, timeline.head.epoch))
+    for name, error in damaged:
+        if name[:10] > max((f"{timeline.head.epoch:010}" for timeline in found), default=""):
+            raise error
+    ended = [replace(timeline, replaced_at=_replaced_at(timeline.head, found)) for timeline in found]
+    return sorted(ended, key=lambda timeline: (timeline.head.since, timeline.head.epoch))
 
 
-def backups_of(installation: Store, name: str = "") -> list[tuple[Store, Backup]]:
+def _replaced_at(head: Head, timelines: list[Timeline]) -> int | None:
+    """A client can forge a stamp for a moment. So a higher epoch that was over before this one began does not count."""
+    higher = (timeline.head for timeline in timelines if timeline.head.epoch > head.epoch)
+    return min(
+        (other.since for other in higher if other.since > head.since or other.through >= head.since), default=None
+    )
+
+
+def backups_of(installation: Store, name: str = "", *, skip_damaged: bool = False) -> list[tuple[Store, Backup]]:
     """Oldest first, each with its folder. `name` is that of a backup or of its folder."""
-    names = (each for each in (installation / BACKUPS).folders() if name in ("", each, each.rpartition("-")[0]))
-    found = ((folder, Backup.load(folder / BACKUP_RECORD)) for folder in (installation / BACKUPS / n for n in names))
-    return sorted(((folder, backup) for folder, backup in found if backup), key=lambda pair: pair[1].time)
+    found = []
+    for each in (installation / BACKUPS).folders():
+        folder = installation / BACKUPS / each
+        with suppress(*[Damaged] * skip_damaged):
+            if name in ("", each, each.rpartition("-")[0]) and (backup := Backup.load(folder / BACKUP_RECORD)):
+                found.append((folder, backup))
+    return sorted(found, key=lambda pair: pair[1].time)
 
 
 def merged(windows: Iterable[Window | None]) -> list[Window]:

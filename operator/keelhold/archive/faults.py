@@ -13,4 +13,9 @@ class Refusal(Fault):
     """Another try would end the same way."""
 
 
+class Damaged(Refusal):
+    def __init__(self, path: str, how: str) -> None:
+        super().__init__("DamagedArchive", f"{path} is damaged in the store: {how}")
+
+
 REFUSAL_EXIT_CODE = 3

@@ -3,12 +3,14 @@
 A record is written after the data that it describes, and deleted before it. So whatever has a record is whole.
 """
 
+import json
 import re
+import zlib
 from dataclasses import asdict, dataclass, fields
 from datetime import UTC, datetime
 from typing import Any, NamedTuple, Self
 
-from keelhold.archive.faults import Refusal
+from keelhold.archive.faults import Damaged, Refusal
 from keelhold.archive.store import Store
 
 FORMAT = 1
@@ -35,7 +37,8 @@ def _camel(name: str) -> str:
 @dataclass(frozen=True)
 class Record:
     def to_json(self) -> dict[str, Any]:
-        return {"format": FORMAT} | {_camel(name): value for name, value in asdict(self).items()}
+        values = {"format": FORMAT} | {_camel(name): value for name, value in asdict(self).items()}
+        return values | {"checksum": _checksum(values)}
 
     @classmethod
     def load(cls, source: Store) -> Self | None:
@@ -44,9 +47,14 @@ class Record:
         if isinstance(version := found.get("format"), int) and version > FORMAT:
             raise Refusal("UnknownFormat", f"{source.path} is in format {version}: upgrade the operator to read it")
         values = {each.name: found.get(_camel(each.name)) for each in fields(cls)}
-        if wrong := [each.name for each in fields(cls) if type(values[each.name]) is not each.type]:
-            raise Refusal("DamagedArchive", f"{source.path} is damaged: {_camel(wrong[0])} is missing or malformed")
+        is_complete = all(type(values[each.name]) is each.type for each in fields(cls))
+        if not is_complete or found.pop("checksum", None) != _checksum(found):
+            raise Damaged(source.path, "it does not match its checksum. Delete it to do without what it describes")
         return cls(**values)
+
+
+def _checksum(values: dict[str, Any]) -> str:
+    return f"{zlib.crc32(json.dumps(values, sort_keys=True, separators=(',', ':')).encode()):08x}"
 
 
 @dataclass(frozen=True)
@@ -70,6 +78,7 @@ class Snapshot(Record):
 class Backup(Snapshot):
     name: str
     member: str
+    epoch: int
     least_keys: int
     most_keys: int
     """The two differ if the member was taking writes, since no command counts the keys at the very fork."""

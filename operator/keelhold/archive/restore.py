@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from keelhold.archive import blobs, log, manifest, targets
-from keelhold.archive.faults import Refusal
+from keelhold.archive.faults import Damaged, Refusal
 from keelhold.archive.layout import LOG, Segment
 from keelhold.archive.store import Store
 from keelhold.archive.task import Mounts
@@ -98,9 +98,11 @@ def _cut(descriptor: int, recipe: targets.Recipe, before_flush: bool) -> int:
     try:
         scan = log.scan(partial(os.pread, descriptor), start, end, last_second=last_second)
     except log.Malformed as error:
-        raise Refusal("DamagedArchive", f"the segment {last.path} is damaged: {error}") from None
+        raise Damaged(last.path, str(error)) from None
     if not (cut := scan.flush if before_flush else scan.end):
-        raise Refusal("DamagedArchive", f"the segment {last.path} is damaged: it lacks the flush that its name gives")
+        raise Damaged(last.path, "it lacks the flush that its name gives")
+    if not before_flush and last.last_write > recipe.time and cut.offset == end:
+        cut = start  # Its writes are later, though they bear no stamp to say so.
     os.ftruncate(descriptor, cut.offset)
     return (cut.second or recipe.snapshot.time) if before_flush else recipe.time
 

@@ -6,7 +6,6 @@ from dataclasses import asdict, replace
 from functools import partial
 
 from keelhold.archive import blobs, log, rdb
-from keelhold.archive.catalog import Window, window_of
 from keelhold.archive.faults import Fault
 from keelhold.archive.layout import BASES, HEAD_RECORD, LOG, TIMELINES, Base, Head, Segment, Snapshot
 from keelhold.archive.spool import Held, Spool
@@ -32,8 +31,11 @@ class Shipment:
         self._segments = 0
 
     @property
-    def window(self) -> Window | None:
-        return window_of(self.head, self.bases) if self.head else None
+    def is_restorable(self) -> bool:
+        head = self.head
+        return bool(
+            head and any(b.position <= head.position and max(b.time, head.start) <= head.through for b in self.bases)
+        )
 
     @property
     def is_over(self) -> bool:
@@ -54,11 +56,13 @@ class Shipment:
             self._resume(timeline, task)
         # Read before the files are, which then hold all that it vouches for.
         quiet, end, logs = self.spool.quiet_second, self.spool.identity.end, self.spool.logs()
+        if self.spool.is_dropped:  # The list may lack a file.
+            return
         for held in logs:
             self._send_file(timeline, task, held, end)
             if held is not logs[-1]:
                 if self._cut.offset < logs[logs.index(held) + 1].position:
-                    raise self._give_up("a closed file ends inside a command")
+                    raise self._give_up("a closed file ends inside a command", held.number)
                 self._write_head(timeline, task, 0)  # Before the file goes: a restart resumes from the head.
                 held.path.unlink()
         if end is not None and self._cut.offset < end:  # The server died in the middle of a write.
@@ -111,13 +115,14 @@ class Shipment:
                 try:
                     scan = log.scan(partial(os.pread, file.fileno()), cut, size, enough=_SEGMENT_BYTES)
                 except log.Malformed as error:
-                    raise self._give_up(str(error)) from None
+                    raise self._give_up(str(error), held.number) from None
                 if (stop := scan.end.offset) == start:
                     return
-                after = log.Cut(held.position + stop, scan.end.second)
+                # After a clock was set back, the stamps would put these writes in a second that is closed.
+                after = log.Cut(held.position + stop, max(scan.end.second, self.head.through + 1 if self.head else 0))
                 segment = Segment(held.position, self._cut.offset, *after, has_flush=scan.flush is not None)
                 blobs.upload(timeline / LOG / segment.path, blobs.read_range(file.fileno(), start, stop), stop - start)
-                self._cut, self._segments = after, self._segments + 1
+                self._cut, self._segments, self.spool.sent = after, self._segments + 1, after.offset
                 if size - stop > _SEGMENT_BYTES:  # It is catching up, and each step counts.
                     self._write_head(timeline, task, 0)
 
@@ -132,7 +137,8 @@ class Shipment:
             (timeline / HEAD_RECORD).write_record(head.to_json())
             self.head = head
 
-    def _give_up(self, cause: str) -> Fault:
+    def _give_up(self, cause: str, bad_log: int | None = None) -> Fault:
         """The watcher then begins another timeline."""
+        self.spool.bad_log = bad_log
         self.spool.drop()
         return Fault("TimelineBroken", f"the timeline {self.spool.folder.name} cannot go on: {cause}")

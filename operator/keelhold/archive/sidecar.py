@@ -90,7 +90,7 @@ class Sidecar:
         for spool in self._watcher.spools:
             if spool.identity.destination != destination_of(self._task):
                 spool.drop()  # It is for a store that is no longer ours.
-        kept = (spool for spool in self._watcher.spools if spool.folder.exists())
+        kept = (spool for spool in self._watcher.spools if not spool.is_dropped)
         self._shipments = {spool: self._shipments.get(spool) or Shipment(spool) for spool in kept}
 
     def _send_logs(self) -> None:
@@ -107,7 +107,7 @@ class Sidecar:
 
     def _survey(self) -> None:
         """Applies retention, and learns what the other timelines cover."""
-        if not (current := self._current()) or not current.window:
+        if not (current := self._current()) or not current.is_restorable:
             return
         task, (subject, at) = self._task, self._surveyed
         news = (tuple(self._shipments), task.max_age)
@@ -118,11 +118,11 @@ class Sidecar:
             return
         installation = self._open() / current.spool.identity.history
         if task.max_age:
-            retention.prune(catalog.timelines_of(installation, skip_damaged=True), int(time.time()) - task.max_age)
-        timelines = catalog.timelines_of(installation, skip_damaged=True)
+            retention.prune(catalog.timelines_of(installation), int(time.time()) - task.max_age)
+        timelines = catalog.timelines_of(installation)
         self._earlier = {timeline.store.path.rpartition("/")[2]: timeline.window for timeline in timelines}
         self._surveyed = (news, time.monotonic())
-        if not self._earlier.get(current.spool.folder.name):
+        if not any(timeline.bases for timeline in timelines if timeline.store.path.endswith(current.spool.folder.name)):
             current.spool.drop()
             raise Fault("TimelineBroken", "someone has deleted the timeline from the store, so another begins")
 

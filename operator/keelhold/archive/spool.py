@@ -53,6 +53,11 @@ class Spool:
         self.identity = identity
         self.quiet_second = 0
         """Every write up to the end of this second is in its files."""
+        self.sent = 0
+        """The position up to which the log is in the store."""
+        self.is_dropped = False
+        self.bad_log: int | None = None
+        """The number of a log file that cannot be parsed."""
         self._based_on: Path | None = None
 
     @classmethod
@@ -107,16 +112,20 @@ class Spool:
         with suppress(OSError):  # On a full disk. It then counts as not intact after a restart.
             self._save()
 
-    def backlog(self) -> int:
+    def backlog(self, *, unsent: bool = False) -> int:
         """The bytes that are on the volume only because of this spool."""
         total = 0
         for held in (*self.logs(), *self.bases()):
+            sent = max(self.sent - held.position, 0) if unsent and held.path.suffix == ".aof" else 0
             with suppress(FileNotFoundError):
                 status = held.path.stat()
-                total += status.st_size if status.st_nlink == 1 else 0
+                total += max(status.st_size - sent, 0) if status.st_nlink == 1 else 0
         return total
 
     def drop(self) -> None:
+        """It is disowned first, so that what is left of it at any moment is never taken for the whole."""
+        self.is_dropped = True
+        (self.folder / _IDENTITY).unlink(missing_ok=True)
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def _follow_base(self, manifest: Manifest, logs: list[Held]) -> None:

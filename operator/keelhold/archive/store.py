@@ -11,7 +11,7 @@ from typing import Any, Self
 from obstore.exceptions import BaseError, PermissionDeniedError, UnauthenticatedError
 
 from keelhold.archive.clients import Client, client_for
-from keelhold.archive.faults import Fault, Refusal
+from keelhold.archive.faults import Damaged, Fault
 from keelhold.archive.task import Mounts, Task
 
 _LEAST_PART = 5 * 2**20
@@ -20,9 +20,9 @@ _CHUNK = 2**20
 _LARGEST_RECORD = 2**16
 
 
-class Missing(Refusal):
+class Missing(Damaged):
     def __init__(self, path: str) -> None:
-        super().__init__("DamagedArchive", f"{path} is missing from the store")
+        super().__init__(path, "it is missing")
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Store:
         except ValueError:
             record = None
         if not isinstance(record, dict):
-            raise Refusal("DamagedArchive", f"{self.path} is damaged: it is not a JSON object")
+            raise Damaged(self.path, "it is not a JSON object")
         return record
 
     def write_record(self, record: dict[str, Any]) -> None:

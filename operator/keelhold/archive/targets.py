@@ -4,13 +4,13 @@ import time
 from dataclasses import dataclass
 
 from keelhold.archive.catalog import Timeline, backups_of, merged, timelines_of
-from keelhold.archive.faults import Refusal
-from keelhold.archive.layout import BASES, Base, Segment, Snapshot, iso
+from keelhold.archive.faults import Fault, Refusal
+from keelhold.archive.layout import BASES, Backup, Base, Segment, Snapshot, iso
 from keelhold.archive.store import Missing, Store
 from keelhold.archive.task import Task
 
-_LIVE_SECONDS = 30
-_PATIENCE_SECONDS = 15
+_LIVE_SECONDS = 20
+_PATIENCE_SECONDS = 60
 _MOST_WINDOWS = 6
 
 
@@ -29,17 +29,18 @@ class Recipe:
 def find(store: Store, task: Task) -> tuple[str, Recipe]:
     """The installation, and the recipe."""
     found, missed = {}, []
-    for installation in [task.id] if task.id else store.folders():
+    installations = [task.id] if task.id else store.folders()
+    if task.before_flush and len(logged := {i: each for i in installations if (each := timelines_of(store / i))}) > 1:
+        # The one that was meant may have no flush, and another's would then pass for it.
+        raise _ambiguous(store, {installation: _coverage(timelines) for installation, timelines in logged.items()})
+    for installation in installations:
         outcome = _recipe(store / installation, task)
         if isinstance(outcome, Recipe):
             found[installation] = outcome
         else:
             missed.append(f"installation {installation} {outcome}")
     if len(found) > 1:
-        choices = ", ".join(f"{installation} (to {iso(recipe.time)})" for installation, recipe in found.items())
-        raise Refusal(
-            "AmbiguousSource", f"several installations were named {store.path}. Set source.id to one: {choices}"
-        )
+        raise _ambiguous(store, {installation: f"reaches {iso(recipe.time)}" for installation, recipe in found.items()})
     if not found and not missed:
         raise Refusal("NothingToRestore", f"the store holds nothing of {store.path}: check the source and the url")
     if not found:
@@ -47,58 +48,81 @@ def find(store: Store, task: Task) -> tuple[str, Recipe]:
     return found.popitem()
 
 
+def _ambiguous(store: Store, choices: dict[str, str]) -> Refusal:
+    listed = "; ".join(f"{installation} {extent}" for installation, extent in choices.items())
+    return Refusal("AmbiguousSource", f"several installations were named {store.path}. Set source.id to one: {listed}")
+
+
 def _recipe(installation: Store, task: Task) -> Recipe | str:
     """Or what the installation has in its place."""
     if task.from_backup:
-        return _from_backup(installation, task.backup) or f"has no backup {task.backup}".strip()
+        backups = backups_of(installation, task.backup)
+        return _of_backup(*backups[-1]) if backups else f"has no backup {task.backup}".strip()
     timelines = _caught_up(installation, min(task.asked_at, task.time or task.asked_at))
     if task.before_flush:
         return _before_flush(timelines) or f"has no FLUSHALL or FLUSHDB in its log, which {_coverage(timelines)}"
     if task.time is not None:
         return _at(timelines, task.time) or f"lacks {iso(task.time)}: its log {_coverage(timelines)}"
-    backup, newest = _from_backup(installation, ""), _newest([each for each in timelines if each.window])
-    if newest and not (backup and backup.time > newest.head.through):
-        return _replay(newest, newest.bases[-1], newest.head.position, max(newest.head.through, newest.head.last_write))
-    return backup or "has no backup and no log"
+    return _latest(installation, timelines) or "has no backup and no log"
 
 
 def _caught_up(installation: Store, second: int) -> list[Timeline]:
     """A source that still runs is a few seconds behind, and those may hold the very write that matters."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
-    while True:
+    while time.monotonic() < deadline:
         timelines = timelines_of(installation)
         through = max((timeline.head.through for timeline in timelines), default=0)
-        if not time.time() - _LIVE_SECONDS < through < second or time.monotonic() > deadline:
+        if not time.time() - _LIVE_SECONDS < through < second:
             return timelines
         time.sleep(0.5)
+    raise Fault("ArchiveBehind", f"the archive has yet to reach {iso(second)}")
 
 
-def _from_backup(installation: Store, name: str) -> Recipe | None:
-    backups = backups_of(installation, name)
-    return Recipe(*backups[-1], backups[-1][1].time) if backups else None
+def _of_backup(folder: Store, backup: Backup) -> Recipe:
+    return Recipe(folder, backup, backup.time)
 
 
 def _newest(timelines: list[Timeline]) -> Timeline | None:
-    """A primary that was cut off goes on shipping, so among those that overlap the epoch decides."""
-    began = max((timeline.head.since for timeline in timelines), default=0)
-    last = [timeline for timeline in timelines if timeline.head.through >= began or timeline.head.since == began]
-    return max(last, key=lambda timeline: (timeline.head.epoch, timeline.head.since), default=None)
+    return max(timelines, key=lambda each: (each.replaced_at is None, each.head.since, each.head.epoch), default=None)
+
+
+def _require_base(newest: Timeline, timelines: list[Timeline]) -> None:
+    """Or an earlier primary's data would pass for the latest."""
+    if not newest.bases:
+        message = (
+            f"the base of the primary since {iso(newest.head.since)} is not in the store yet. "
+            f"If it never will be, restore to a time: the log {_coverage(timelines)}"
+        )
+        raise Fault("ArchiveBehind", message)
+
+
+def _latest(installation: Store, timelines: list[Timeline]) -> Recipe | None:
+    backups, newest = backups_of(installation, skip_damaged=True), _newest(timelines)
+    if newest is None:
+        return _of_backup(*backups[-1]) if backups else None
+    head = newest.head
+    reached = max(head.through, head.last_write, head.since)
+    for folder, backup in backups[-1:]:
+        if backup.time > reached or (backup.epoch > head.epoch and backup.time >= head.since):
+            return _of_backup(folder, backup)
+    _require_base(newest, timelines)
+    return _replay(newest, newest.bases[-1], head.position, max(head.through, head.last_write, newest.bases[-1].time))
 
 
 def _at(timelines: list[Timeline], second: int) -> Recipe | None:
     covering = [each for each in timelines if (window := each.window) and window.first <= second <= window.last]
-    # A replica stamps a write when it applies it, so the primary of the time knows best.
-    timeline = _newest([each for each in covering if each.head.since <= second]) or next(iter(covering), None)
-    if timeline is None:
+    if not covering:
         return None
-    base = [base for base in timeline.bases if base.time <= second][-1]
-    return _replay(timeline, base, timeline.head.position, second)
+    # The oldest, since a replica stamps a write when it applies it, and the primary of the time knows best.
+    base = [base for base in covering[0].bases if base.time <= second][-1]
+    return _replay(covering[0], base, covering[0].head.position, second)
 
 
 def _before_flush(timelines: list[Timeline]) -> Recipe | None:
-    remaining = [timeline for timeline in timelines if timeline.bases]
-    while timeline := _newest(remaining):
-        remaining.remove(timeline)
+    if (newest := _newest(timelines)) is None:
+        return None
+    _require_base(newest, timelines)
+    for timeline in (newest, *(each for each in reversed(timelines) if each is not newest and each.window)):
         for file in reversed([file for file in timeline.files() if file >= timeline.bases[0].position]):
             if flushes := [segment for segment in timeline.segments_of(file) if segment.has_flush]:
                 last = max(flushes, key=lambda segment: segment.end)
