@@ -261,7 +261,7 @@ spec:
         description: The result of restoring it.
       - path: pod
         displayName: Pod
-        description: The Redis's pod settings, for deleting the backup after the Redis has gone.
+        description: The settings and resources of its Jobs' pods, for deleting the backup after the Redis has gone.
     - name: visitorsapps.app.keelhold.io
       kind: VisitorsApp
       version: v1alpha1

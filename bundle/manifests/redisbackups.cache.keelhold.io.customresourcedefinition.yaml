@@ -223,7 +223,7 @@ spec:
                 - Failed
                 type: string
               pod:
-                description: The Redis's pod settings, for deleting the backup after the Redis has gone.
+                description: The settings and resources of its Jobs' pods, for deleting the backup after the Redis has gone.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               snapshot:

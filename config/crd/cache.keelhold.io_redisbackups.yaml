@@ -302,7 +302,7 @@ spec:
               pod:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
-                description: The Redis's pod settings, for deleting the backup after the Redis has gone.
+                description: The settings and resources of its Jobs' pods, for deleting the backup after the Redis has gone.
             type: object
             description: What the operator last saw and decided.
         x-kubernetes-validations:

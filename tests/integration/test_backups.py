@@ -50,7 +50,11 @@ def test_a_backup_is_verified_and_starts_another_redis(new_group, store, engine)
     times = source.status("backup")
     assert times["lastSuccessTime"] == times["lastVerifiedTime"] == backup.status("completionTime")
 
-    copy = new_group().create(size=2, engine=engine, bootstrap={"backup": {"name": backup.name}}).wait_until_ready()
+    # As a manifest that was exported after an override would be.
+    copy, spec = new_group(), {"size": 2, "engine": engine, "bootstrap": {"backup": {"name": backup.name}}}
+    leftover = {"annotations": {"keelhold.io/force-primary": f"{copy.name}-1"}}
+    copy.kube.create(copy.kind, copy.namespace, copy.name, metadata=leftover, spec=spec)
+    copy.wait_until_ready()
     assert holds(copy.client(copy.address_of(copy.replicas[0])), values)
     assert (copy.password, copy.status("bootstrap", "restoredTo")) == (
         source.password,
@@ -115,11 +119,13 @@ def test_a_bad_restore_is_never_ready_and_can_be_mended(new_group, store, bucket
     copy.wait_for("DamagedArchive")
     assert (copy.children(POD), condition_of(copy.body(), "Stalled")["status"]) == ({}, "True")
     copy.edit(bootstrap={"backup": {"name": good.name, "source": {"name": source.name}, "store": store}})
-    assert holds(primary_client(copy.wait_until_ready()), values)
+    assert (holds(primary_client(copy.wait_until_ready()), values), copy.password) == (True, source.password)
 
     primary_client(copy).set("newer", 1)
-    copy.delete()
-    copy.create(size=1, bootstrap={"backup": {"name": good.name}}).wait_for("VolumesHoldData")
+    for policy in ("Delete", "Retain"):  # The volumes are not a refused Redis's to delete.
+        copy.delete()
+        copy.create(size=1, bootstrap={"backup": {"name": good.name}}, persistence={"whenDeleted": policy})
+        copy.wait_for("VolumesHoldData")
     copy.edit(bootstrap=None)
     assert primary_client(copy.wait_until_ready()).get("newer") == "1"
 

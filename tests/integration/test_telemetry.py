@@ -9,6 +9,7 @@ from datetime import timedelta
 
 import pytest
 
+from hack.backups import start_backup
 from hack.group import Group
 from hack.handle import eventually
 from hack.promtool import promtool
@@ -112,7 +113,7 @@ def test_only_a_reader_may_scrape_and_its_verdict_is_remembered(operator, kube, 
     assert token not in operator.text()
 
 
-def test_prometheus_has_data_for_every_panel_and_alert(group, node, operator, token, review, tmp_path):
+def test_prometheus_has_data_for_every_panel_and_alert(group, store, node, operator, token, review, tmp_path):
     (endpoint,) = resources.specs(Settings(), HOME)[resources.SERVICE_MONITOR]["endpoints"]
     job = {
         "job_name": resources.SERVICE_NAME,
@@ -124,10 +125,12 @@ def test_prometheus_has_data_for_every_panel_and_alert(group, node, operator, to
         "static_configs": [{"targets": [operator.metrics_address], "labels": {"namespace": HOME, "pod": "keelhold"}}],
     }
     rules = resources.alert_rules(HOME)
-    group.create(size=3, resources={"limits": {"memory": "256Mi"}})
+    backup = {"store": store, "schedule": "0 0 29 2 *", "continuous": {"enabled": True}}
+    group.create(size=3, resources={"limits": {"memory": "256Mi"}}, backup=backup)
     with prometheus(tmp_path, job, rules) as query:
         fill(group.wait_until_ready())
         eventually(lambda: query("keelhold_redis_failovers_total"), "a scrape before the failover")
+        start_backup(group).wait_for("Verified")
         fail_over(group, node)
 
         def empty():

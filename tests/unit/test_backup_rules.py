@@ -26,6 +26,7 @@ NOW = second_of("2026-03-28T12:00:00Z")
         # A time that the clocks skip, and one that they repeat, each run once.
         ("30 2 * * *", "Europe/Berlin", "2026-03-28T12:00:00Z", "2026-03-29T01:00:00Z"),
         ("30 2 * * *", "Europe/Berlin", "2026-10-25T00:30:00Z", "2026-10-26T01:30:00Z"),
+        ("30 2 * * *", "Europe/Berlin", "2026-10-25T01:00:05Z", "2026-10-26T01:30:00Z"),
     ],
 )
 def test_the_next_run(schedule, zone, after, expected):

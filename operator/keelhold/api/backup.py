@@ -75,7 +75,7 @@ class RedisBackupStatus(Status):
     verification: Verification | None = None
     """The result of restoring it."""
     pod: Passthrough | None = None
-    """The Redis's pod settings, for deleting the backup after the Redis has gone."""
+    """The settings and resources of its Jobs' pods, for deleting the backup after the Redis has gone."""
 
 
 class RedisBackup(Resource[RedisBackupSpec, RedisBackupStatus]):

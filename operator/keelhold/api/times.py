@@ -46,7 +46,9 @@ def next_run(schedule: str, zone: str, after: float) -> int:
     try:
         if len(expression.split()) != 5:  # A sixth would be taken for seconds.
             raise CronSimError("it does not have five fields")
-        return int(next(CronSim(expression, datetime.fromtimestamp(after, UTC).astimezone(zone_of(zone)))).timestamp())
+        runs = CronSim(expression, datetime.fromtimestamp(after, UTC).astimezone(zone_of(zone)))
+        # In an hour that the clocks repeat, its first answer can be the run that has just been.
+        return next(int(run.timestamp()) for run in runs if run.timestamp() > after)
     except (CronSimError, StopIteration) as error:
         cause = str(error).lower() or "it never comes"
         raise ValueError(f"{schedule!r} is not a schedule ({cause}): write it like '0 3 * * *', for 03:00") from None

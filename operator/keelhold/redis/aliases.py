@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,7 +11,7 @@ from keelhold.redis import names
 from keelhold.redis.group import Group
 from keelhold.redis.members.commands import CLOSE_CLIENTS
 from keelhold.redis.members.connection import Lost
-from keelhold.redis.observer import aliases_of
+from keelhold.redis.observer import alias_services
 from keelhold.redis.resources import shared
 from keelhold.runtime.cluster import Cluster
 from keelhold.runtime.kinds import SERVICE
@@ -31,17 +30,29 @@ class Aliases:
     cluster: Cluster
     attempt: Attempt
 
-    async def keep(self, wanted: Sequence[str], group: Group | None) -> None:
-        children = self.attempt.children
+    async def keep(self, wanted: Sequence[str], group: Group) -> None:
+        """An alias stays in status until this group's clients have been closed after it."""
+        body, children = self.attempt.body, self.attempt.children
+        departed = [name for name in dig(body, "status", "aliases", default=[]) if name not in wanted]
         try:
-            surplus = [name for name in aliases_of(self.attempt.body) if name not in wanted]
-            released = [await self._release(service) for n in surplus if (service := children.cached(SERVICE, n))]
-            if any(released) and group:
-                await _close_clients(group)
+            for service in alias_services(body, children):
+                if Key.of(service).name not in wanted:
+                    await self._release(service)
+            if (gone := [name for name in departed if not children.cached(SERVICE, name)]) and await _close_clients(
+                group
+            ):
+                departed = [name for name in departed if name not in gone]
             await run_each(*(partial(self._take, name) for name in wanted))
         finally:
-            held = [name for name in aliases_of(self.attempt.body) if children.cached(SERVICE, name)]
-            self.attempt.status["aliases"] = held or None
+            held = (Key.of(service).name for service in alias_services(body, children))
+            self.attempt.status["aliases"] = sorted({*held, *departed}) or None
+            self.attempt.revisits.extend([_LOOK_AGAIN] if departed else [])
+
+    async def bequeath(self) -> None:
+        """For a Redis that is being deleted. An alias that another wants keeps its address, ready or not."""
+        for service in alias_services(self.attempt.body, self.attempt.children):
+            if heir := self._heir_of(service):
+                await self._hand_over(service, heir)
 
     async def _take(self, name: str) -> None:
         live = self.cluster.cache.get(SERVICE, Key(Key.of(self.attempt.body).namespace, name))
@@ -51,27 +62,33 @@ class Aliases:
             raise Halt(Waiting("AliasTaken", message, _LOOK_AGAIN, needs_attention=True))
         await self.attempt.children.apply(SERVICE, shared.primary_service(name))
 
-    async def _release(self, service: Json) -> bool:
-        """False while the group that wants it cannot serve yet."""
+    async def _release(self, service: Json) -> None:
+        """It stays while the group that wants it cannot serve yet."""
+        if (heir := self._heir_of(service)) is None:
+            await self.attempt.children.delete(SERVICE, service)
+        elif condition_of(heir, "Available").get("status") == "True":
+            await self._hand_over(service, heir)
+
+    def _heir_of(self, service: Json) -> Json | None:
         namespace, name = Key.of(service)
         others = (r for r in self.cluster.cache.objects(Redis.kind) if uid_of(r) != uid_of(self.attempt.body))
         living = (redis for redis in others if Key.of(redis).namespace == namespace and not is_deleting(redis))
-        heir = next((redis for redis in living if name in dig(redis, "spec", "service", "aliases", default=[])), None)
-        if heir is None:
-            await self.attempt.children.delete(SERVICE, service)
-        elif condition_of(heir, "Available").get("status") == "True":
-            selector = names.member_selector(Key.of(heir).name, heir["status"]["primary"])
-            await self.cluster.children(Redis.kind, heir).amend(SERVICE, service, {"spec": {"selector": selector}})
-        else:
-            self.attempt.revisits.append(_LOOK_AGAIN)
-            return False
-        return True
+        return next((redis for redis in living if name in dig(redis, "spec", "service", "aliases", default=[])), None)
+
+    async def _hand_over(self, service: Json, heir: Json) -> None:
+        primary = heir["status"]["primary"] if dig(heir, "status", "roles", "confirmed") else ""
+        changes = {"spec": {"selector": names.member_selector(Key.of(heir).name, primary)}}
+        await self.cluster.children(Redis.kind, heir).amend(SERVICE, service, changes)
 
 
-async def _close_clients(group: Group) -> None:
+async def _close_clients(group: Group) -> bool:
     """A connection outlives its Service's move, and would go on writing to this group."""
     await asyncio.sleep(_PROXY_SECONDS)
-    for member, run_id in (group.view.run_ids if group.view else {}).items():
-        if group.view and group.view.roles.get(member) == "Primary":
-            with suppress(Lost, TimeoutError):
-                await group.ask(member, run_id, CLOSE_CLIENTS)
+    if group.view is None:
+        return False
+    try:
+        for member in (member for member, role in group.view.roles.items() if role == "Primary"):
+            await group.ask(member, group.view.run_ids[member], CLOSE_CLIENTS)
+    except (Lost, TimeoutError):
+        return False
+    return True

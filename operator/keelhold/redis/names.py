@@ -29,6 +29,7 @@ REVISION_ANNOTATION = "keelhold.io/revision"
 SET_ASIDE_ANNOTATION = "keelhold.io/set-aside"
 DATABASES_ANNOTATION = "keelhold.io/databases"
 HISTORY_ANNOTATION = "keelhold.io/history"
+INSTALLATION_ANNOTATION = "keelhold.io/installation"
 TASK_ANNOTATION = "keelhold.io/task"
 
 OPERATOR_USER = "keelhold-operator"

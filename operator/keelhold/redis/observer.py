@@ -29,6 +29,7 @@ class Observer:
         self._children = children
         self._left: tuple[str | None, float] = (None, 0.0)
         self._switch_over_from = 0.0
+        self._first_requests: dict[str, str | None] = {}
         self._since: dict[Hashable, float] = {}
         self._earlier: dict[Hashable, float] = {}
 
@@ -47,7 +48,7 @@ class Observer:
             group=self._group,
             size=spec.size,
             persistent=spec.persistent,
-            record=stored_record(redis) or self._first_record(spec, annotations),
+            record=stored_record(redis) or self._first_record(spec, annotations, "bootstrap" in redis["spec"]),
             members={name: self._member(name, pods.get(name), reading, due) for name, reading in readings.items()},
             routed_to=selected if selector == names.member_selector(self._group, selected) else None,
             has_stray_alias=any(dig(a, "spec", "selector") != selector for a in alias_services(redis, self._children)),
@@ -70,11 +71,14 @@ class Observer:
                 self._left = (seen.routed_to, time.monotonic() + _CLOSE_CLIENTS_SECONDS)
                 self._switch_over_from = 0.0
 
-    def _first_record(self, spec: GroupSpec, annotations: dict[str, str]) -> RoleRecord:
+    def _first_record(self, spec: GroupSpec, annotations: dict[str, str], is_restored: bool) -> RoleRecord:
         claims = [claim for name in names.members(self._group) if (claim := self._children.cached(CLAIM, name))]
         record = (record_from_claims(self._group, claims) if spec.persistent else None) or new_record(spec.size)
         # A manifest that is applied anew can hold what an earlier Redis has acted on.
         spent = {"spent_switchover": annotations.get(names.SWITCHOVER), "spent_replace": annotations.get(names.REPLACE)}
+        if is_restored and not record.bootstrapped:
+            # An override would start the group empty, while its first member loads the restored data.
+            spent["spent_override"] = self._first_requests.setdefault("override", annotations.get(names.FORCE_PRIMARY))
         return record.model_copy(update=spent)
 
     def _member(self, name: str, pod: Json | None, reading: Reading, due: frozenset[str]) -> Member:
@@ -110,14 +114,10 @@ class Observer:
         return now - self._since.setdefault(fact, self._earlier.get(fact, now))
 
 
-def aliases_of(redis: Json) -> list[str]:
-    """Those that it asks for, and those that it has yet to let go."""
-    asked, held = dig(redis, "spec", "service", "aliases", default=[]), dig(redis, "status", "aliases", default=[])
-    return sorted({*asked, *held})
-
-
 def alias_services(redis: Json, children: Children) -> list[Json]:
-    return [service for name in aliases_of(redis) if (service := children.cached(SERVICE, name))]
+    """Those that it asks for and has, and those that it has yet to let go."""
+    asked, held = dig(redis, "spec", "service", "aliases", default=[]), dig(redis, "status", "aliases", default=[])
+    return [service for name in sorted({*asked, *held}) if (service := children.cached(SERVICE, name))]
 
 
 def address_of(pod: Json | None) -> str | None:

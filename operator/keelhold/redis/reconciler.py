@@ -79,15 +79,15 @@ class RedisReconciler(Reconciler[Redis]):
     async def finalize(self, attempt: Attempt) -> Outcome:
         """Pods and the rest go with their owner. Claims and passwords have none, and go only from here."""
         children, name = attempt.children, Key.of(attempt.body).name
-        is_secured = await final.secure(self._cluster, self._inventory, attempt.body)
-        await Aliases(self._cluster, attempt).keep((), group=None)
+        claims = [claim for member in names.members(name) if (claim := children.cached(CLAIM, member))]
+        is_secured = await final.secure(self._cluster, self._inventory, attempt.body, claims)
+        if is_orphaning(attempt.body, (children.cached(POD, member) for member in names.members(name))):
+            return Done()
+        await Aliases(self._cluster, attempt).bequeath()
         persistence = dig(attempt.body, "spec", "persistence", default={})
         has_volumes = persistence.get("mode") != "None"
-        pods = (children.cached(POD, member) for member in names.members(name))
-        is_retained = persistence.get("whenDeleted") != "Delete" or not is_secured
-        if (has_volumes and is_retained) or is_orphaning(attempt.body, pods):
+        if has_volumes and not (persistence.get("whenDeleted") == "Delete" and is_secured):
             return Done()
-        claims = [claim for member in names.members(name) if (claim := children.cached(CLAIM, member))]
         for claim in claims if has_volumes else ():
             await children.delete(CLAIM, claim)
         if has_volumes or not claims:  # Claims that an earlier Redis left still need their passwords.
@@ -104,24 +104,18 @@ class RedisReconciler(Reconciler[Redis]):
 
     async def _keep_children(self, updates: Updates, attempt: Attempt) -> None:
         roster, group = updates.roster, updates.group
+        restore = Restore(self._cluster, roster, attempt)
+        await restore.finish()  # First, since the passwords depend on what was restored.
         credentials = await _keep_credentials(roster, group, self._inherited_password(roster.redis))
         await run_each(
             partial(_keep_entry, roster, credentials),
             partial(_keep_shared, roster),
-            partial(self._keep_members, updates, attempt),
-            partial(Aliases(self._cluster, attempt).keep, roster.redis.spec.service.aliases, group),
-        )
-
-    async def _keep_members(self, updates: Updates, attempt: Attempt) -> None:
-        roster = updates.roster
-        restore = Restore(self._cluster, roster, attempt)
-        await restore.finish()
-        await run_each(
-            *(partial(roster.keep, member, updates.group.view) for member in roster.names),
+            *(partial(roster.keep, member, group.view) for member in roster.names),
             roster.dismiss_surplus,
             updates.run,
             roster.grow_claims,
             restore.refuse_adoption,
+            partial(Aliases(self._cluster, attempt).keep, roster.redis.spec.service.aliases, group),
         )
 
     def _inherited_password(self, redis: Redis) -> str:

@@ -8,7 +8,7 @@ from keelhold.api.roles import RoleRecord
 from keelhold.redis import names
 from keelhold.redis.group import View
 from keelhold.redis.record import claim_note
-from keelhold.redis.resources.archive import sidecar_annotation
+from keelhold.redis.resources.archive import sidecar_limits
 from keelhold.redis.resources.platform import Platform
 from keelhold.redis.resources.pod import member_labels, member_pod, revision
 from keelhold.runtime.children import Children
@@ -81,10 +81,8 @@ class Roster:
             await self.children.delete(POD, pod)  # Evicted, or ended by a node's shutdown: it never restarts.
         elif not is_deleting(pod):
             role = {names.ROLE_LABEL: view.roles.get(member, "None").lower()} if view else {}
-            metadata = {"labels": member_labels(self.redis, member) | role}
-            if (settings := self.redis.spec.archiving) and not self.is_outdated(pod):
-                metadata["annotations"] = sidecar_annotation(self.redis, settings)
-            await self.children.amend(POD, pod, {"metadata": metadata})
+            labels, annotations = member_labels(self.redis, member) | role, sidecar_limits(pod, self.redis.spec.backup)
+            await self.children.amend(POD, pod, {"metadata": {"labels": labels, "annotations": annotations}})
 
     async def dismiss_surplus(self) -> None:
         """Their claims stay until the Redis is deleted."""

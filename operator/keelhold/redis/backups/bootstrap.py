@@ -102,7 +102,11 @@ class Restore:
     async def _conclude(self, ending: runs.Success | runs.Failure, name: str, claim: Json) -> None:
         if isinstance(ending, runs.Success):
             moment, origin = timestamp(ending.result["time"]), ending.result["origin"]
-            self.attempt.status["bootstrap"] = {"restoredTo": moment, "origin": origin, "claim": uid_of(claim)}
+            body, restored = self.attempt.body, {"restoredTo": moment, "origin": origin, "claim": uid_of(claim)}
+            # This freezes spec.bootstrap, which must still be what was restored.
+            await self.cluster.status.write(
+                Redis.kind, body, {"bootstrap": restored}, only_if=lambda now: now["spec"] == body["spec"]
+            )
             self.cluster.events.emit(Redis.kind, self.attempt.body, "Restored", f"Restored {origin} to {moment}.")
             raise Halt(Waiting("Restoring", f"The data of {moment} is on the volume.", 0))
         message = f"Nothing is restored, as {ending.message}."
@@ -122,7 +126,7 @@ class Restore:
             store.to_json(),
             source.namespace or redis.metadata.namespace,
             source.name,
-            source.id or "",
+            source.id or ("" if name or (target and target.time) else self._living_id()),
             engine=redis.spec.engine,
             databases=redis.spec.databases,
             backup=name,
@@ -149,12 +153,22 @@ class Restore:
             raise Halt(Stalled("BackupFailed", f"The RedisBackup {name} has failed: name another.", _LOOK_AGAIN))
         raise Halt(Waiting("WaitingForBackup", f"The RedisBackup {name} is not in the store yet.", runs.LOOK_AGAIN))
 
-    def _default_store(self) -> Store:
+    def _living_source(self) -> Json | None:
         redis = self.roster.redis
-        if redis.spec.backup:
-            return redis.spec.backup.store
-        key = Key(redis.metadata.namespace, source_in_namespace(redis, self.cluster.cache) or "")
-        source = self.cluster.cache.get(Redis.kind, key)
-        if source and (settings := Redis.model_validate(source).spec.backup):
+        name = source_in_namespace(redis, self.cluster.cache) or redis.metadata.name
+        return (
+            None
+            if name == redis.metadata.name
+            else self.cluster.cache.get(Redis.kind, Key(redis.metadata.namespace, name))
+        )
+
+    def _living_id(self) -> str:
+        """The latest of anything means that of the Redis which has the name now."""
+        return str(dig(self._living_source(), "status", "backup", "id", default=""))
+
+    def _default_store(self) -> Store:
+        if settings := self.roster.redis.spec.backup:
+            return settings.store
+        if (source := self._living_source()) and (settings := Redis.model_validate(source).spec.backup):
             return settings.store
         raise Halt(Stalled("NoStore", "Say where the data is: give `store` beside `source` in spec.bootstrap."))

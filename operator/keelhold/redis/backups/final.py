@@ -10,6 +10,7 @@ from keelhold.api.times import second_of, seconds_of
 from keelhold.redis import names
 from keelhold.redis.backups import runs
 from keelhold.redis.backups.inventory import Inventory
+from keelhold.redis.record import record_from_claims
 from keelhold.runtime.cluster import Cluster
 from keelhold.runtime.errors import ApiError, Forbidden
 from keelhold.runtime.kinds import POD
@@ -17,10 +18,13 @@ from keelhold.runtime.objects import Key, condition_of, dig, is_deleting, timest
 from keelhold.runtime.outcome import Halt, Waiting
 
 
-async def secure(cluster: Cluster, inventory: Inventory, redis: Json) -> bool:
+async def secure(cluster: Cluster, inventory: Inventory, redis: Json, claims: list[Json]) -> bool:
     """Whether the data may go: no final backup is asked for, or it has completed. It halts while that runs."""
     asked = dig(redis, "spec", "backup", "finalBackup", default={})
-    if not asked.get("enabled") or not dig(redis, "status", "roles", "confirmed"):
+    has_data = dig(redis, "status", "roles", "confirmed") or record_from_claims(Key.of(redis).name, claims)
+    if has_data and dig(redis, "spec", "bootstrap") and not dig(redis, "status", "bootstrap"):
+        return False  # Its restore was refused, so the data is an earlier Redis's.
+    if not (asked.get("enabled") and has_data):
         return True
     if cause := await _failure(cluster, inventory, redis, asked):
         message = f"There is no final backup, as {cause}. Any volumes stay, whatever persistence.whenDeleted says."
@@ -43,7 +47,7 @@ async def _failure(cluster: Cluster, inventory: Inventory, redis: Json, asked: J
     state = condition_of(backup, "Ready").get("message", "")
     if backup is None:
         try:
-            await inventory.add(key, name, "final", keep=True)
+            await inventory.add(redis, name, "final", keep=True)
         except ApiError as error:
             if isinstance(error, Forbidden) and runs.is_namespace_ending(error):
                 return "the namespace is being deleted"

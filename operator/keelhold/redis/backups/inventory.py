@@ -41,15 +41,30 @@ class Inventory:
 
     def of(self, redis: Key, installation: str) -> list[Entry]:
         """Oldest first, and the unfinished last. Those of an earlier Redis of that name are not among them."""
-        bodies = filter(None, (self._cluster.cache.get(RedisBackup.kind, key) for key in self._index.keys(redis)))
+        bodies = self._bodies(redis)
         own = (body for body in bodies if dig(body, "status", "location", "id", default=installation) == installation)
         entries = [_entry(body) for body in own if not is_deleting(body)]
         return sorted(entries, key=lambda entry: (not entry.completed_at, entry.completed_at, entry.name))
 
-    async def add(self, redis: Key, name: str, origin: str, *, keep: bool = False) -> None:
+    def deleting(self, redis: Key) -> int:
+        return sum(map(is_deleting, self._bodies(redis)))
+
+    def _bodies(self, redis: Key) -> Iterable[Json]:
+        return filter(None, (self._cluster.cache.get(RedisBackup.kind, key) for key in self._index.keys(redis)))
+
+    async def add(self, redis: Json, name: str, origin: str, *, keep: bool = False) -> None:
         """It has no owner and is retained, so that nothing but retention takes a backup with it."""
-        metadata = {"namespace": redis.namespace, "name": name, "labels": {names.ORIGIN_LABEL: origin}}
-        body = {"metadata": metadata, "spec": {"redisRef": {"name": redis.name}, "keep": keep}}
+        key, meant = (
+            Key.of(redis),
+            {names.INSTALLATION_ANNOTATION: dig(redis, "status", "roles", "history", default="")},
+        )
+        metadata = {
+            "namespace": key.namespace,
+            "name": name,
+            "labels": {names.ORIGIN_LABEL: origin},
+            "annotations": meant,
+        }
+        body = {"metadata": metadata, "spec": {"redisRef": {"name": key.name}, "keep": keep}}
         with suppress(Conflict):  # An earlier leader has.
             self._cluster.cache.observe(RedisBackup.kind, await self._cluster.client.create(RedisBackup.kind, body))
 

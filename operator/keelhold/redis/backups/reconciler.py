@@ -3,6 +3,7 @@
 Each step begins only once the one before it is in the stored status, so a new leader goes on from there.
 """
 
+import time
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -12,10 +13,11 @@ from keelhold.api.backup import Location, RedisBackup, Snapshot
 from keelhold.api.base import Json
 from keelhold.api.pod import PodOptions, Resources
 from keelhold.api.redis import Redis
+from keelhold.api.times import second_of
 from keelhold.archive.task import Task
 from keelhold.redis import names
 from keelhold.redis.backups import runs
-from keelhold.redis.resources.jobs import Jobs, job_options
+from keelhold.redis.resources.jobs import DEADLINE_SECONDS, Jobs, job_options
 from keelhold.redis.resources.platform import Platform
 from keelhold.replies import stamp_parts
 from keelhold.runtime.cluster import Cluster
@@ -54,6 +56,8 @@ class BackupReconciler(Reconciler[RedisBackup]):
             return Stalled(ready.get("reason", "Failed"), ready.get("message", ""))
         if status.location is None:
             return self._begin(resource, attempt.status)
+        if time.time() > second_of(status.start_time or timestamp()) + DEADLINE_SECONDS:  # Its Job may never have run.
+            return _failed(attempt.status, "TimedOut", f"It has not ended in {DEADLINE_SECONDS // 3600} hours.")
         if status.snapshot is None:
             return await self._take(resource, status.location, attempt)
         return await self._verify(resource, status.location, status.snapshot, attempt)
@@ -80,6 +84,10 @@ class BackupReconciler(Reconciler[RedisBackup]):
     def _begin(self, backup: RedisBackup, status: Json) -> Outcome:
         status["phase"] = "Pending"
         name, redis = backup.spec.redis_ref.name, self._redis_of(backup)
+        meant = backup.metadata.annotations.get(names.INSTALLATION_ANNOTATION)
+        if meant and not (redis and redis.status.roles and redis.status.roles.history == meant):
+            # A later Redis of that name would fill it with other data.
+            return _failed(status, "RedisNotFound", "Its Redis went before it began.")
         if redis is None:
             return Waiting("RedisNotFound", f"There is no valid Redis {name} in this namespace.", _LOOK_AGAIN, True)
         if redis.spec.backup is None:
@@ -90,7 +98,7 @@ class BackupReconciler(Reconciler[RedisBackup]):
         folder = f"{backup.metadata.name}-{backup.metadata.uid[:8]}"
         location = Location(store=redis.spec.backup.store, id=record.history, folder=folder)
         status |= {"phase": "Running", "startTime": timestamp(), "location": location.to_json()}
-        status["pod"] = job_options(redis.spec.pod)
+        status["pod"] = job_options(redis.spec.pod) | {"resources": redis.spec.backup.resources.to_json()}
         return replace(_RUNNING, again_after=0)
 
     async def _take(self, backup: RedisBackup, location: Location, attempt: Attempt) -> Outcome:
@@ -142,7 +150,9 @@ class BackupReconciler(Reconciler[RedisBackup]):
         """With the Redis's present settings if it still uses that store, since keys and accounts get replaced."""
         location, redis = backup.status.location, self._redis_of(backup)
         assert location
-        jobs = Jobs(self._platform, PodOptions.model_validate(backup.status.pod or {}), Resources(), location.store)
+        saved = backup.status.pod or {}
+        resources = Resources.model_validate(saved.get("resources", {}))
+        jobs = Jobs(self._platform, PodOptions.model_validate(saved), resources, location.store)
         store = redis.spec.backup.store if redis and redis.spec.backup else None
         if redis and store and (store.url, store.endpoint) == (location.store.url, location.store.endpoint):
             jobs = Jobs.of(redis, self._platform, store)

@@ -56,12 +56,16 @@ async def ending_of(cluster: Cluster, job: Json, running: Waiting) -> Success | 
     """Halts until there is one: with `running`, or with what is in the way."""
     pods = [pod for pod in cluster.cache.objects(POD) if dig(controller_of(pod), "uid") == uid_of(job)]
     pods.sort(key=lambda pod: pod["metadata"]["creationTimestamp"])
-    if done := next((pod for pod in pods if dig(pod, "status", "phase") == "Succeeded"), None):
+    # By our own containers, since a mesh's proxy can keep a pod from ever ending.
+    last = job["spec"]["template"]["spec"]["containers"][0]["name"]
+    if done := next((pod for pod in pods if dig(_endings(pod), last, "exitCode") == 0), None):
         return Success({name: ended.get("message", "") for name, ended in _endings(done).items()})
     failures = [_failure_of(pod) for pod in pods if dig(pod, "status", "phase") == "Failed"]
+    if held := next((pod for pod in pods if last in _endings(pod) and _has_running_container(pod)), None):
+        return _failure_of(held)
     if (failed := condition_of(job, "Failed")).get("status") == "True" or (failures and failures[-1].is_refusal):
         return failures[-1] if failures else Failure("JobFailed", f"its Job failed: {failed.get('message')}")
-    if condition_of(job, "Complete").get("status") == "True" and not pods:
+    if condition_of(job, "Complete").get("status") == "True" and len(failures) == len(pods):
         # Its pod was cleaned up unread. Each task can run again, and then only repeats its result.
         await cluster.client.delete(JOB, Key.of(job), {"propagationPolicy": "Foreground"})
     trouble = next(filter(None, (diagnose_pod(pod, _ADVICE) for pod in pods[-1:])), None)
@@ -82,6 +86,10 @@ def _endings(pod: Json) -> dict[str, Json]:
     return {
         status["name"]: ended for status in container_statuses(pod) if (ended := dig(status, "state", "terminated"))
     }
+
+
+def _has_running_container(pod: Json) -> bool:
+    return any("running" in status["state"] for status in dig(pod, "status", "containerStatuses", default=[]))
 
 
 def _failure_of(pod: Json) -> Failure:

@@ -4,6 +4,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 
 from keelhold.api.base import Condition, Json
 from keelhold.api.recovery import BackupSettings, BackupStatus
@@ -16,11 +17,13 @@ from keelhold.redis.group import Group
 from keelhold.redis.members.connection import Lost
 from keelhold.redis.resources.credentials import backup_user
 from keelhold.runtime.conditions import condition
+from keelhold.runtime.errors import ApiError
 from keelhold.runtime.objects import Key, condition_of, timestamp
-from keelhold.runtime.reconciler import Attempt
+from keelhold.runtime.reconciler import Attempt, run_each
 
 _WHILE_RUNNING = 2.0  # The operator's own writes to a RedisBackup wake nobody.
-_DELETIONS_AT_ONCE = 3
+_AFTER_A_REFUSAL = 30.0
+_DELETIONS_AT_ONCE = 3  # Each is a pod, and a member may need the quota.
 
 
 @dataclass(frozen=True)
@@ -50,8 +53,14 @@ class Upkeep:
         try:
             if not self.redis.spec.paused:
                 await self._admit_backup_user()
-                await self._schedule(settings, entries, status)
-                await self._retain(settings, entries)
+                # Neither waits for the other: under a quota, retention is what makes room.
+                await run_each(
+                    partial(self._schedule, settings, entries, status), partial(self._retain, settings, entries)
+                )
+        except ApiError as error:
+            message = f"A RedisBackup cannot be created or deleted: {error}"
+            attempt.conditions.append(condition("BackedUp", False, error.reason, message))
+            attempt.revisits.append(_AFTER_A_REFUSAL)
         except ValueError as error:
             attempt.conditions.append(condition("BackedUp", False, "InvalidSchedule", f"Mend spec.backup: {error}."))
         else:
@@ -82,10 +91,10 @@ class Upkeep:
         upcoming = next_run(settings.schedule, settings.time_zone, now)
         if due and second_of(due) <= now:
             status["nextScheduleTime"] = due
-            if entries and not entries[-1].completed_at:
+            if any(not (entry.completed_at or entry.is_stored) for entry in entries):
                 return
             name = f"{self.redis.metadata.name}-{datetime.fromtimestamp(second_of(due), UTC):%Y%m%d-%H%M}"
-            await self.inventory.add(Key.of(self.attempt.body), name, "schedule")
+            await self.inventory.add(self.attempt.body, name, "schedule")
             status["lastScheduleTime"] = due
         status["nextScheduleTime"] = timestamp(upcoming)
         self.attempt.revisits.append(upcoming - now)
@@ -93,7 +102,7 @@ class Upkeep:
     async def _retain(self, settings: BackupSettings, entries: list[Entry]) -> None:
         retention, now = settings.retention, time.time()
         due = expired(entries, retention, now)
-        for entry in due[:_DELETIONS_AT_ONCE]:
+        for entry in due[: max(_DELETIONS_AT_ONCE - self.inventory.deleting(Key.of(self.attempt.body)), 0)]:
             await self.inventory.expire(entry)
         age = seconds_of(retention.max_age) if retention.max_age else 0
         waits = (second_of(entry.completed_at) + age + 1 - now for entry in entries if entry.completed_at and age)

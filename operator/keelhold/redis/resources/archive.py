@@ -1,5 +1,7 @@
 """The containers that talk to an object store, and their files."""
 
+from dataclasses import replace
+
 from keelhold.api.base import Json
 from keelhold.api.pod import PodOptions, Resources
 from keelhold.api.quantity import parse_quantity
@@ -11,6 +13,7 @@ from keelhold.api.times import seconds_of
 from keelhold.archive import task
 from keelhold.archive.task import Task
 from keelhold.redis import names
+from keelhold.runtime.objects import dig
 from keelhold.workloads.security import RESTRICTED
 
 _REQUESTS = {"cpu": "10m", "memory": "64Mi"}
@@ -64,18 +67,21 @@ def sidecar(redis: Redis, settings: BackupSettings, image: str) -> Json:
 
 
 def sidecar_annotation(redis: Redis, settings: BackupSettings) -> dict[str, str]:
-    """The sidecar reads it anew as it changes."""
-    max_age = settings.retention.max_age
-    asked = Task(
-        settings.store.to_json(),
-        redis.metadata.namespace,
-        redis.metadata.name,
-        engine=redis.spec.engine,
-        databases=redis.spec.databases,
-        max_backlog=int(parse_quantity(settings.continuous.max_backlog)),
-        max_age=seconds_of(max_age) if max_age else None,
-    )
-    return {names.TASK_ANNOTATION: asked.dumps()}
+    source, spec = (redis.metadata.namespace, redis.metadata.name), redis.spec
+    return _with_limits(Task(settings.store.to_json(), *source, engine=spec.engine, databases=spec.databases), settings)
+
+
+def sidecar_limits(pod: Json, settings: BackupSettings | None) -> dict[str, str]:
+    """The annotation with today's limits. A running sidecar takes them, even in a pod that is due to be replaced."""
+    asked = dig(pod, "metadata", "annotations", names.TASK_ANNOTATION)
+    return _with_limits(Task.loads(asked), settings) if asked else {}
+
+
+def _with_limits(asked: Task, settings: BackupSettings | None) -> dict[str, str]:
+    max_age = settings.retention.max_age if settings else None
+    backlog = int(parse_quantity(settings.continuous.max_backlog)) if settings else asked.max_backlog
+    limited = replace(asked, max_backlog=backlog, max_age=seconds_of(max_age) if max_age else None)
+    return {names.TASK_ANNOTATION: limited.dumps()}
 
 
 def _secret_file(secret: str, key: str, *, optional: bool = False) -> Json:

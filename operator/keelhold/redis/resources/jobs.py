@@ -18,7 +18,7 @@ from keelhold.runtime.objects import MANAGED_BY
 from keelhold.workloads.security import RESTRICTED
 
 _RETRIES = 3
-_DEADLINE_SECONDS = 12 * 3600
+DEADLINE_SECONDS = 12 * 3600
 _PLACEMENT = {"labels", "annotations", "node_selector", "tolerations", "affinity", "scheduler_name"}
 _IDENTITY = {"service_account_name", "image_pull_secrets", "security_context", "container_security_context"}
 
@@ -113,7 +113,7 @@ class Jobs:
         is_refusal = {"operator": "In", "values": [REFUSAL_EXIT_CODE]}
         return {
             "backoffLimit": _RETRIES,
-            "activeDeadlineSeconds": _DEADLINE_SECONDS,
+            "activeDeadlineSeconds": DEADLINE_SECONDS,
             "podFailurePolicy": {"rules": [{"action": "FailJob", "onExitCodes": is_refusal}]},
             "template": {"metadata": metadata, "spec": present(pod)},
         }
