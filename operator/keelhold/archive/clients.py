@@ -1,9 +1,12 @@
 """Makes obstore's client for a store's spec."""
 
+import os
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+import certifi
 from obstore.store import AzureStore, GCSStore, S3Store
 
 from keelhold.archive.faults import Fault
@@ -31,11 +34,15 @@ _PLACES = {
     "gs": {"endpoint": "base_url"},
     "az": {"endpoint": "endpoint", "account": "account_name"},
 }
+_SYSTEM_AUTHORITIES = ("/etc/ssl/certs", "/etc/pki/tls/certs")
 # Whoever calls tries again, and says meanwhile what is wrong.
 _RETRIES: Any = {"max_retries": 4, "retry_timeout": timedelta(seconds=20)}
 
 
 def client_for(spec: dict[str, Any], credentials: dict[str, str], authority: str | None) -> Client:
+    # obstore makes no client, even for http, on a base image that has no authorities.
+    if not any(any(Path(folder).glob("*")) for folder in _SYSTEM_AUTHORITIES):
+        os.environ.setdefault("SSL_CERT_FILE", certifi.where())
     url = urlsplit(spec["url"])
     config: Any = {option: spec[name] for name, option in _PLACES[url.scheme].items() if spec.get(name)}
     if not spec.get("cloudIdentity"):
