@@ -38,7 +38,7 @@ def digest_of(group):
 
 
 def mark(group, tag):
-    client = client_of(group)
+    client = client_of(group, is_text=False)
     write_everything(client, tag)
     assert client.execute_command("INCR", "marks") and client.wait(1, 5000)  # noqa: PT018
     return timestamp(end_second(client)), digest_of(group)

@@ -3,12 +3,11 @@
 from contextlib import contextmanager
 
 from hack.handle import eventually
-from hack.writer import Writer
 
 
-def client_of(group, service="rw"):
+def client_of(group, service="rw", **overrides):
     """By the name that applications use, once the Service leads to a member that serves."""
-    client = group.client(f"{group.name}-{service}.{group.namespace}.svc")
+    client = group.client(f"{group.name}-{service}.{group.namespace}.svc", **overrides)
     eventually(lambda: client.close() or client.ping(), f"{group.name}-{service} to answer")
     return client
 
@@ -16,7 +15,7 @@ def client_of(group, service="rw"):
 @contextmanager
 def writing(group, quorum=1):
     """Writes are being confirmed both when the block starts and when it ends."""
-    with Writer(group.service_address(), group.password, quorum) as writer:
+    with group.writer(quorum) as writer:
         writer.wait_for_writes()
         yield writer
         writer.wait_for_writes()

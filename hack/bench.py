@@ -14,7 +14,7 @@ from hack.handle import eventually
 from hack.kube import NAMESPACE, Kube
 from hack.localcluster import faults
 from hack.tasks import exit_with
-from hack.writer import Result, Writer
+from hack.writer import Result
 from keelhold.runtime.kinds import POD
 from keelhold.runtime.objects import uid_of
 
@@ -25,7 +25,7 @@ _QUIET_SECONDS = 2
 def kill_primary(group: Group) -> Result:
     """One kill under load. It returns with the group whole again."""
     victim, epoch = group.primary, group.epoch
-    with Writer(group.service_address(), group.password) as writer:
+    with group.writer() as writer:
         writer.wait_for_writes()
         faults.kill(group.namespace, victim)
         eventually(lambda: group.epoch > epoch, "the failover")
@@ -42,7 +42,7 @@ def kill_primary(group: Group) -> Result:
 
 def switch_over(group: Group) -> Result:
     epoch = group.epoch
-    with Writer(group.service_address(), group.password) as writer:
+    with group.writer() as writer:
         writer.wait_for_writes()
         group.switch_over(group.replicas[0])
         writer.wait_for_writes()

@@ -13,7 +13,6 @@ from hack.products import OPERATOR, leading_pod
 from hack.shell import ToolError
 from hack.targets import LocalCluster
 from hack.tools import program
-from hack.writer import Writer
 from keelhold.runtime.kinds import POD
 from keelhold.runtime.objects import dig
 
@@ -32,7 +31,7 @@ def silent_nodes(group: Group, rounds: int) -> int:
             for _ in range(rounds):
                 node = _place_primary(group, with_leader)
                 old, epoch = group.primary, group.epoch
-                with Writer(group.service_address(), group.password) as writer:
+                with group.writer() as writer:
                     writer.wait_for_writes(500)
                     with getattr(cluster, fault)(node):
                         eventually(lambda was=old: group.routed_to() != was, "the Service to move")  # type: ignore[misc]

@@ -1,4 +1,4 @@
-"""Asks the pinned servers for their directives, with each one's type and default: `python -m hack.directives`."""
+"""Asks the pinned servers for their commands, and their directives' types and defaults: `python -m hack.directives`."""
 
 import json
 import re
@@ -16,6 +16,7 @@ from hack.tools import REDIS_VERSION, VALKEY_VERSION, program
 from keelhold.api.directives import fault_of
 
 _TYPES_TABLE = ROOT / "webhooks/keelhold_webhooks/redis/directives.json"
+_COMMANDS_TABLE = ROOT / "webhooks/keelhold_webhooks/commands.json"
 _DEFAULTS_TABLE = ROOT / "operator/keelhold/redis/defaults.json"
 
 # No directive with a type takes this, and the refusal names the type.
@@ -26,14 +27,27 @@ _COMPILED = {"maxclients": "10000"}
 
 
 def tables() -> dict[Path, str]:
-    types, defaults = {}, {}
+    types, defaults, commands = {}, {}, dict[str, bool]()
     for engine, version in (("Valkey", VALKEY_VERSION), ("Redis", REDIS_VERSION)):
         with _server(f"{engine.lower()}-server") as client:
             found = dict(sorted((str(name), str(default)) for name, default in client.config_get("*").items()))
             types[engine] = {name: _type_of(client, name, default) for name, default in found.items()}
+            commands |= {name: is_admin or commands.get(name, False) for name, is_admin in _commands(client).items()}
         settable = {name: default for name, default in found.items() if not fault_of(name, default)}
         defaults[f"{engine.lower()} {version.rpartition('.')[0]}"] = settable | _COMPILED
-    return {_TYPES_TABLE: _text_of(types), _DEFAULTS_TABLE: _text_of(defaults)}
+    admin = {"admin": dict(sorted(commands.items()))}
+    return {_TYPES_TABLE: _text_of(types), _DEFAULTS_TABLE: _text_of(defaults), _COMMANDS_TABLE: _text_of(admin)}
+
+
+def _commands(client: "redis.Redis") -> dict[str, bool]:
+    """Each command and @category, and whether it is in @admin. A command with subcommands is if they all are."""
+    admin = set(map(str, client.acl_cat("admin")))
+    client.set_response_callback("COMMAND", lambda reply, **_: reply)
+    found = {str(name).lower(): name in admin for name in client.execute_command("COMMAND", "LIST")}
+    for name in [name for name in found if "|" not in name]:
+        parts = [is_admin for part, is_admin in found.items() if part.startswith(f"{name}|") and part[-5:] != "|help"]
+        found[name] |= bool(parts) and all(parts)
+    return found | {f"@{name!s}": name == "admin" for name in (*client.acl_cat(), "all")}
 
 
 def _text_of(table: Mapping[str, Mapping[str, object]]) -> str:

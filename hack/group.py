@@ -1,19 +1,24 @@
 """A Redis as a user sees it: its members, its Services and clients of them."""
 
 import secrets
+import socket
+import ssl
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from hack.handle import Handle, eventually
-from keelhold.api.base import Kind
+from hack.writer import Writer
+from keelhold.api.base import Json, Kind
 from keelhold.api.redis import Redis
+from keelhold.redis.resources.transport import Listeners
 from keelhold.runtime.kinds import POD, SECRET, SERVICE
 from keelhold.runtime.objects import condition_of, dig, uid_of
-from keelhold.runtime.secrets import value_of
+from keelhold.runtime.secrets import bytes_of, value_of
+from keelhold.tls import context_of
 
 
 @dataclass(frozen=True)
@@ -76,23 +81,57 @@ class Group(Handle):
     def address_of(self, member: str) -> str:
         return str(eventually(lambda: dig(self.child(POD, member), "status", "podIP"), f"{member} to have an address"))
 
-    def client(self, host: str) -> "redis.Redis":
-        return _connect(host, "default", self.password)
+    def client(self, host: str, secret: str | None = None, **overrides: Any) -> "redis.Redis":
+        """With what a connection Secret says, by default that of the user `default`."""
+        found = self.child(SECRET, secret or f"{self.name}-connection")
+        told = {"username": value_of(found, "username"), "password": bytes_of(value_of(found, "password"))}
+        return connect(host, **told | {"port": int(value_of(found, "port")), "tls": tls_of(found)} | overrides)
 
     def admin(self, member: str) -> "redis.Redis":
         """Logged in as the operator, whose next connection to that member closes this one."""
-        password = value_of(self.child(SECRET, f"{self.name}-credentials"), "operator-password")
-        return _connect(self.address_of(member), "keelhold-operator", password)
+        address, login = self.address_of(member), self.child(SECRET, f"{self.name}-credentials")
+        is_secure = Listeners.of(self.child(POD, member)).tls
+        tls = tls_of(self.child(SECRET, f"{self.name}-certificates")) if is_secure else None
+        password = value_of(login, "operator-password")
+        return connect(address, "keelhold-operator", password, 6380 if tls else 6379, tls)
+
+    def writer(self, quorum: int = 1) -> Writer:
+        """Through the Service, with what the connection Secret says now."""
+        secret = self.child(SECRET, f"{self.name}-connection")
+        port = int(value_of(secret, "port"))
+        return Writer(self.service_address(), value_of(secret, "password"), quorum, port=port, tls=tls_of(secret))
 
 
-def _connect(host: str, username: str, password: str) -> "redis.Redis":
-    return redis.Redis(
-        host,
-        username=username,
-        password=password,
-        protocol=2,
-        decode_responses=True,
-        socket_timeout=5,
-        socket_connect_timeout=1,
-        retry=Retry(NoBackoff(), 0),
-    )
+def tls_of(secret: Json | None) -> ssl.SSLContext | None:
+    """It checks a server's name whenever it is reached by one."""
+    certificate, key, authorities = (value_of(secret, name) for name in ("tls.crt", "tls.key", "ca.crt"))
+    if not authorities:
+        return None
+    protocol = ssl.PROTOCOL_TLS_CLIENT
+    context = context_of(protocol, certificate.encode(), key.encode()) if key else ssl.SSLContext(protocol)
+    context.check_hostname = False
+    context.load_verify_locations(cadata=authorities)
+    return context
+
+
+def connect(
+    host: str,
+    username: str | None,
+    password: str | bytes | None,
+    port: int = 6379,
+    tls: ssl.SSLContext | None = None,
+    *,
+    is_text: bool = True,
+) -> "redis.Redis":
+    class Link(redis.Connection):
+        def _connect(self) -> socket.socket:
+            plain: socket.socket = super()._connect()
+            if tls is None:
+                return plain
+            tls.check_hostname = host[-1].isalpha() and ":" not in host
+            return tls.wrap_socket(plain, server_hostname=host)
+
+    timing = {"socket_timeout": 5, "socket_connect_timeout": 1, "retry": Retry(NoBackoff(), 0)}
+    login = {"username": username, "password": password} if password else {}
+    options: Any = {"host": host, "port": port, "protocol": 2, "decode_responses": is_text, **login, **timing}
+    return redis.Redis.from_pool(redis.ConnectionPool(Link, **options))

@@ -68,6 +68,8 @@ REDIS = Prefix(
 # The oldest that is supported, for tests of upgrades.
 OLD_REDIS_VERSION = "7.2.11"
 OLD_REDIS = Prefix("redis", (f"redis-server=={OLD_REDIS_VERSION}",), ())
+# The oldest that an import can follow.
+OLDEST_SOURCE = Prefix("redis", ("redis-server=6.2",), ())
 PROMETHEUS = Prefix("prometheus", ("prometheus==2.34.0",), ("prometheus",))
 SEAWEEDFS = Prefix("seaweedfs", ("seaweedfs==4.18",), ("weed",))
 ACTIONLINT = Prefix("actionlint", ("actionlint==1.7.12",), ("actionlint",))

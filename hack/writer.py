@@ -8,6 +8,7 @@ import json
 import os
 import secrets
 import socket
+import ssl
 import sys
 import threading
 import time
@@ -34,10 +35,19 @@ class Result:
 class Writer:
     """As a context manager it writes in the background: SET, then `WAIT quorum`."""
 
-    def __init__(self, host: str, password: str, quorum: int = 1, *, pause: float = 0.002, limit: float = 900) -> None:
+    def __init__(
+        self,
+        host: str,
+        password: str,
+        quorum: int = 1,
+        *,
+        pause: float = 0.002,
+        limit: float = 900,
+        port: int = 6379,
+        tls: ssl.SSLContext | None = None,
+    ) -> None:
         self._pause, self._limit = pause, limit
-        self.address = (host, 6379)
-        self._password = password
+        self.address, self.password, self.tls = (host, port), password, tls
         self._quorum = quorum
         self._prefix = secrets.token_hex(4)
         self._acknowledged: list[tuple[int, float]] = []
@@ -100,9 +110,10 @@ class Writer:
 
     @contextmanager
     def _connection(self) -> Iterator[tuple[socket.socket, BinaryIO]]:
-        with socket.create_connection(self.address, timeout=0.25) as link, link.makefile("rb") as replies:
+        plain = socket.create_connection(self.address, timeout=0.25)
+        with self.tls.wrap_socket(plain) if self.tls else plain as link, link.makefile("rb") as replies:
             # A frozen server's kernel still accepts connections, so the login counts as part of connecting.
-            link.sendall(_pack("AUTH", self._password))
+            link.sendall(_pack("AUTH", self.password))
             _reply(replies)
             link.settimeout(1.5)
             yield link, replies

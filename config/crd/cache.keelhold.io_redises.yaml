@@ -319,8 +319,233 @@ spec:
                     type: array
                 type: object
                 description: Settings for the members' pods.
+              auth:
+                properties:
+                  passwordSecret:
+                    properties:
+                      name:
+                        description: The name of an object in the same namespace.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      key:
+                        description: The key that holds the password.
+                        maxLength: 253
+                        pattern: ^[-A-Za-z0-9_.]+$
+                        type: string
+                        default: password
+                    required:
+                    - name
+                    type: object
+                    description: Your own password. By default one is generated, and anew at each `keelhold.io/rotate-password`
+                      annotation.
+                  rotation:
+                    properties:
+                      overlap:
+                        description: How long the former one still works, from when the connection Secret has the new one.
+                          A change acts at once.
+                        maxLength: 28
+                        pattern: ^([0-9]{1,6}[dhms]){1,4}$
+                        type: string
+                        default: 1h
+                    type: object
+                    description: What happens when the password changes.
+                    default: {}
+                  enabled:
+                    description: Whether the user `default` needs a password. The other users always do.
+                    type: boolean
+                    default: true
+                  rules:
+                    description: ACL rules for the user `default`, in place of its usual rights. If they all begin with `-`,
+                      they narrow those.
+                    items:
+                      maxLength: 256
+                      pattern: ^((~|&|%(R|W|RW|WR)~)[^\x00-\x20\x7f]*|[-+](@[-A-Za-z0-9_.]+|[-A-Za-z0-9_.]+([|][-A-Za-z0-9_.]+)?)|db=[0-9]+(,[0-9]+)*|(all|reset)(keys|channels|dbs)|(all|no)commands|[(]((~|&|%(R|W|RW|WR)~)[^\x00-\x20\x7f()"'\\]*|[-+](@[-A-Za-z0-9_.]+|[-A-Za-z0-9_.]+([|][-A-Za-z0-9_.]+)?)|db=[0-9]+(,[0-9]+)*|(all|reset)(keys|channels|dbs)|(all|no)commands)(
+                        ((~|&|%(R|W|RW|WR)~)[^\x00-\x20\x7f()"'\\]*|[-+](@[-A-Za-z0-9_.]+|[-A-Za-z0-9_.]+([|][-A-Za-z0-9_.]+)?)|db=[0-9]+(,[0-9]+)*|(all|reset)(keys|channels|dbs)|(all|no)commands))*[)])$
+                      type: string
+                    maxItems: 128
+                    type: array
+                type: object
+                description: The user `default`. A RedisUser adds another.
+                default: {}
+              tls:
+                properties:
+                  enabled:
+                    description: Serve TLS on port 6380, and use it for replication, backups and the operator. A change replaces
+                      the pods.
+                    type: boolean
+                    default: false
+                  certificateSecret:
+                    properties:
+                      name:
+                        description: The name of an object in the same namespace.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                    description: A Secret with `tls.crt`, `tls.key` and `ca.crt`. By default the operator issues and renews
+                      a certificate.
+                  caSecret:
+                    properties:
+                      name:
+                        description: The name of an object in the same namespace.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                    description: 'A Secret whose `ca.crt` has more authorities: the certificate''s, or those of the clients''
+                      certificates.'
+                  dnsNames:
+                    description: More names or addresses for an issued certificate. It has those of every Service already.
+                    items:
+                      maxLength: 253
+                      pattern: ^(([*][.])?[A-Za-z0-9]([-A-Za-z0-9_]*[A-Za-z0-9])?([.][A-Za-z0-9]([-A-Za-z0-9_]*[A-Za-z0-9])?)*|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*)$
+                      type: string
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: set
+                  clientAuth:
+                    description: Whether clients show a certificate, beside their password. A change replaces the pods.
+                    enum:
+                    - None
+                    - Optional
+                    - Required
+                    type: string
+                    default: None
+                  plaintext:
+                    description: '`Allow` keeps port 6379 open too. A running group turns TLS on or off by way of it.'
+                    enum:
+                    - Deny
+                    - Allow
+                    type: string
+                    default: Deny
+                  rotation:
+                    properties:
+                      overlap:
+                        description: How long the former one still works, from when the connection Secret has the new one.
+                          A change acts at once.
+                        maxLength: 28
+                        pattern: ^([0-9]{1,6}[dhms]){1,4}$
+                        type: string
+                        default: 1h
+                    type: object
+                    description: What happens when an authority is replaced.
+                    default: {}
+                type: object
+                description: Encryption.
+                default: {}
               service:
                 properties:
+                  rw:
+                    properties:
+                      type:
+                        description: As in a Service.
+                        enum:
+                        - ClusterIP
+                        - NodePort
+                        - LoadBalancer
+                        type: string
+                        default: ClusterIP
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: More labels.
+                        maxProperties: 64
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'keelhold.io/* and app.kubernetes.io/managed-by belong to the operator: use other keys'
+                          rule: self.all(key, !key.startsWith('keelhold.io/') && key != 'app.kubernetes.io/managed-by')
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: More annotations, such as those that configure a load balancer.
+                        maxProperties: 64
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'keelhold.io/* and app.kubernetes.io/managed-by belong to the operator: use other keys'
+                          rule: self.all(key, !key.startsWith('keelhold.io/') && key != 'app.kubernetes.io/managed-by')
+                      externalTrafficPolicy:
+                        enum:
+                        - Cluster
+                        - Local
+                        type: string
+                        description: As in a Service. With `Local`, a failover waits for the load balancer's health check.
+                      loadBalancerClass:
+                        maxLength: 316
+                        type: string
+                        description: As in a Service, where it can change only with `type`.
+                      loadBalancerSourceRanges:
+                        description: The networks that may connect, such as `10.0.0.0/8`.
+                        items:
+                          maxLength: 64
+                          type: string
+                        maxItems: 64
+                        type: array
+                    type: object
+                    description: '`<name>-rw`, which leads to the primary.'
+                    x-kubernetes-validations:
+                    - message: 'loadBalancerClass and loadBalancerSourceRanges need type: LoadBalancer'
+                      rule: self.type == 'LoadBalancer' || !(has(self.loadBalancerClass) || has(self.loadBalancerSourceRanges))
+                    - message: 'externalTrafficPolicy needs type: NodePort or LoadBalancer'
+                      rule: self.type != 'ClusterIP' || !has(self.externalTrafficPolicy)
+                    default: {}
+                  ro:
+                    properties:
+                      type:
+                        description: As in a Service.
+                        enum:
+                        - ClusterIP
+                        - NodePort
+                        - LoadBalancer
+                        type: string
+                        default: ClusterIP
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: More labels.
+                        maxProperties: 64
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'keelhold.io/* and app.kubernetes.io/managed-by belong to the operator: use other keys'
+                          rule: self.all(key, !key.startsWith('keelhold.io/') && key != 'app.kubernetes.io/managed-by')
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: More annotations, such as those that configure a load balancer.
+                        maxProperties: 64
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'keelhold.io/* and app.kubernetes.io/managed-by belong to the operator: use other keys'
+                          rule: self.all(key, !key.startsWith('keelhold.io/') && key != 'app.kubernetes.io/managed-by')
+                      externalTrafficPolicy:
+                        enum:
+                        - Cluster
+                        - Local
+                        type: string
+                        description: As in a Service. With `Local`, a failover waits for the load balancer's health check.
+                      loadBalancerClass:
+                        maxLength: 316
+                        type: string
+                        description: As in a Service, where it can change only with `type`.
+                      loadBalancerSourceRanges:
+                        description: The networks that may connect, such as `10.0.0.0/8`.
+                        items:
+                          maxLength: 64
+                          type: string
+                        maxItems: 64
+                        type: array
+                    type: object
+                    description: '`<name>-ro`, which leads to the replicas that are in sync.'
+                    x-kubernetes-validations:
+                    - message: 'loadBalancerClass and loadBalancerSourceRanges need type: LoadBalancer'
+                      rule: self.type == 'LoadBalancer' || !(has(self.loadBalancerClass) || has(self.loadBalancerSourceRanges))
+                    - message: 'externalTrafficPolicy needs type: NodePort or LoadBalancer'
+                      rule: self.type != 'ClusterIP' || !has(self.externalTrafficPolicy)
+                    default: {}
                   aliases:
                     description: More Services for the primary. One that is taken from here and given to another Redis moves
                       with its clients.
@@ -333,6 +558,48 @@ spec:
                     x-kubernetes-list-type: set
                 type: object
                 description: The Services.
+                default: {}
+              connectionSecret:
+                properties:
+                  extraKeys:
+                    additionalProperties:
+                      maxLength: 4096
+                      type: string
+                    description: More keys. In a value, `{host}`, `{port}`, `{username}`, `{password}`, `{uri}` and `{readHost}`
+                      are filled in.
+                    maxProperties: 32
+                    type: object
+                    x-kubernetes-validations:
+                    - message: use keys of letters, digits and - _ . other than host, port, username, password, uri, ca.crt,
+                        tls.crt, tls.key
+                      rule: self.all(key, key.matches('^[A-Za-z0-9_][-A-Za-z0-9_.]{0,252}$') && !(key in ['host', 'port',
+                        'username', 'password', 'uri', 'ca.crt', 'tls.crt', 'tls.key']))
+                type: object
+                description: The Secret `<name>-connection`.
+              networkPolicy:
+                properties:
+                  enabled:
+                    description: Keep policies that let the members, their Jobs, the operator and the clients connect, and
+                      nobody else.
+                    type: boolean
+                    default: false
+                  from:
+                    description: The clients, as the peers of a NetworkPolicy. By default every pod of this namespace.
+                    items:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    maxItems: 64
+                    type: array
+                  egress:
+                    description: More rules for the members and their Jobs, as in a NetworkPolicy.
+                    items:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    maxItems: 64
+                    type: array
+                type: object
+                description: Which connections the network allows.
+                default: {}
               backup:
                 properties:
                   store:
@@ -694,10 +961,85 @@ spec:
                     - source
                     type: object
                     description: Start from the continuous archive.
+                  external:
+                    properties:
+                      host:
+                        description: The primary, or with `sentinel` a Sentinel. A short name is one in this namespace.
+                        maxLength: 253
+                        pattern: ^([A-Za-z0-9]([-A-Za-z0-9_]*[A-Za-z0-9])?([.][A-Za-z0-9]([-A-Za-z0-9_]*[A-Za-z0-9])?)*[.]?|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*)$
+                        type: string
+                      port:
+                        maximum: 65535
+                        minimum: 1
+                        type: integer
+                        description: By default 6379, or 26379 with `sentinel`.
+                        format: int64
+                      credentialsSecret:
+                        properties:
+                          name:
+                            description: The name of an object in the same namespace.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                        description: A Secret with `password` or `redis-password`, and `username` unless that is `default`.
+                      tls:
+                        properties:
+                          caSecret:
+                            properties:
+                              name:
+                                description: The name of an object in the same namespace.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                            description: A Secret whose `ca.crt` the source's certificate is checked with. By default this
+                              group's authorities.
+                        type: object
+                        description: Connect with TLS. This needs `spec.tls`, whose certificate is shown to the source.
+                      sentinel:
+                        properties:
+                          masterName:
+                            description: The name under which it monitors the source.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          credentialsSecret:
+                            properties:
+                              name:
+                                description: The name of an object in the same namespace.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                            description: A Secret with Sentinel's own login. By default the source's, if Sentinel asks for
+                              one.
+                        required:
+                        - masterName
+                        type: object
+                        description: Ask a Sentinel for the primary, and follow its failovers.
+                      cutover:
+                        description: '`Hold` keeps following. `Immediate` pauses the source''s writes for good, catches up,
+                          and starts this group.'
+                        enum:
+                        - Hold
+                        - Immediate
+                        type: string
+                        default: Hold
+                    required:
+                    - host
+                    type: object
+                    description: Follow a live server, from Redis 6.2 on, and then take its place.
                 type: object
                 x-kubernetes-validations:
-                - message: give exactly one of backup and archive
-                  rule: has(self.backup) != has(self.archive)
+                - message: give exactly one of backup, archive and external
+                  rule: '[has(self.backup), has(self.archive), has(self.external)].exists_one(given, given)'
                 description: The data to start with. It applies once, and is refused over volumes that hold data.
             type: object
             description: What you want.
@@ -840,6 +1182,38 @@ spec:
                 items:
                   type: string
                 type: array
+              auth:
+                properties:
+                  overlapEndTime:
+                    format: date-time
+                    type: string
+                    description: When the last former password stops working.
+                type: object
+                description: How the rotation of the password of `default` stands.
+              tls:
+                properties:
+                  notAfter:
+                    description: When the members' certificate expires.
+                    format: date-time
+                    type: string
+                required:
+                - notAfter
+                type: object
+                description: Present once every member serves TLS, and the connection Secrets say so.
+              external:
+                properties:
+                  source:
+                    description: The address of the primary that is followed.
+                    type: string
+                  lagBytes:
+                    type: integer
+                    description: How far behind the first member is, once it has had its full sync. It is refreshed twice
+                      a minute.
+                    format: int64
+                required:
+                - source
+                type: object
+                description: How the import stands, until its cutover.
               backup:
                 properties:
                   id:
@@ -903,15 +1277,14 @@ spec:
                     format: date-time
                     type: string
                   origin:
-                    description: The backup or the timeline in the store.
+                    description: The backup or the timeline in the store, or the server that was imported.
                     type: string
                   claim:
-                    description: The uid of the claim that it was restored to.
                     type: string
+                    description: The uid of the claim that it was restored to.
                 required:
                 - restoredTo
                 - origin
-                - claim
                 type: object
                 description: What `spec.bootstrap` restored.
               roles:
@@ -995,6 +1368,18 @@ spec:
                     description: Whether the members were stopped on purpose, so that losing the primary is no reason to fail
                       over.
                     type: boolean
+                  imported:
+                    properties:
+                      source:
+                        description: The address of the server that was last followed.
+                        type: string
+                      paused:
+                        description: Whether its writes may have been paused for good.
+                        type: boolean
+                    required:
+                    - source
+                    type: object
+                    description: Set once the data that the members hold comes from `spec.bootstrap.external`.
                 required:
                 - history
                 - size
@@ -1028,13 +1413,23 @@ spec:
         - rule: self.spec.persistence.mode != 'None' || !has(self.spec.backup) || !self.spec.backup.continuous.enabled
           message: 'this needs the log on a volume: remove it, or use persistence.mode AppendOnly'
           fieldPath: .spec.backup.continuous.enabled
-        - rule: self.spec.persistence.mode != 'None' || !has(self.spec.bootstrap)
+        - rule: self.spec.persistence.mode != 'None' || !has(self.spec.bootstrap) || has(self.spec.bootstrap.external)
           message: 'this needs the log on a volume: remove it, or use persistence.mode AppendOnly'
           fieldPath: .spec.bootstrap
         - rule: '!has(self.spec.bootstrap) || (has(oldSelf.spec.bootstrap) && (!has(oldSelf.status) || !has(oldSelf.status.bootstrap)
             || self.spec.bootstrap == oldSelf.spec.bootstrap))'
           message: 'bootstrap applies once, to a new Redis: create another with it, and move the clients with service.aliases'
           fieldPath: .spec.bootstrap
+        - rule: '!(has(self.spec.bootstrap) && has(self.spec.bootstrap.external) && has(self.spec.bootstrap.external.tls))
+            || (has(self.spec.tls) && self.spec.tls.enabled) || (has(self.status) && has(self.status.bootstrap))'
+          message: 'a member needs a certificate to follow a source with TLS: set spec.tls.enabled'
+          fieldPath: .spec.bootstrap.external.tls
+        - rule: '!has(oldSelf.status) || !has(oldSelf.status.roles) || !has(oldSelf.status.roles.confirmed) || !((has(self.spec.tls)
+            && self.spec.tls.enabled && self.spec.tls.plaintext == ''Deny'') && !(has(oldSelf.spec.tls) && oldSelf.spec.tls.enabled)
+            || (has(oldSelf.spec.tls) && oldSelf.spec.tls.enabled && oldSelf.spec.tls.plaintext == ''Deny'') && !(has(self.spec.tls)
+            && self.spec.tls.enabled))'
+          message: 'this would cut every client off: set tls.enabled with plaintext: Allow first, and move the clients meanwhile'
+          fieldPath: .spec.tls
         - rule: '!has(self.spec.service) || !has(self.spec.service.aliases) || ![''rw'', ''ro'', ''members''].exists(suffix,
             self.metadata.name + ''-'' + suffix in self.spec.service.aliases)'
           message: 'an alias has the name of one of this Redis''s own Services: remove it'

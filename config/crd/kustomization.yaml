@@ -5,3 +5,4 @@ resources:
 - app.keelhold.io_visitorsapps.yaml
 - cache.keelhold.io_redisbackups.yaml
 - cache.keelhold.io_redises.yaml
+- cache.keelhold.io_redisusers.yaml

@@ -7,7 +7,7 @@ metadata:
 rules:
   # patch adds and removes the finalizer.
   - apiGroups: [cache.keelhold.io]
-    resources: [redises]
+    resources: [redises, redisusers]
     verbs: [get, list, watch, patch]
   # The schedule creates backups, and retention deletes them.
   - apiGroups: [cache.keelhold.io]
@@ -15,7 +15,13 @@ rules:
     verbs: [get, list, watch, create, patch, delete]
   # An owner reference that blocks deletion needs the right to update finalizers.
   - apiGroups: [cache.keelhold.io]
-    resources: [redises/status, redises/finalizers, redisbackups/status, redisbackups/finalizers]
+    resources:
+      - redises/status
+      - redises/finalizers
+      - redisusers/status
+      - redisusers/finalizers
+      - redisbackups/status
+      - redisbackups/finalizers
     verbs: [update]
   # They take, verify, restore and delete backups.
   - apiGroups: [batch]
@@ -37,6 +43,9 @@ rules:
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
     verbs: [get, list, watch, create, patch, delete]
   # list reads why a claim has no volume.
   - apiGroups: [""]

@@ -19,6 +19,7 @@ rules:
   - cache.keelhold.io
   resources:
   - redises
+  - redisusers
   - redisbackups
   verbs:
   - get
@@ -36,6 +37,7 @@ rules:
   resources:
   - redises/scale
   - redises/status
+  - redisusers/status
   - redisbackups/status
   verbs:
   - get
@@ -60,6 +62,7 @@ rules:
   - cache.keelhold.io
   resources:
   - redises
+  - redisusers
   - redisbackups
   verbs:
   - get
@@ -77,6 +80,7 @@ rules:
   resources:
   - redises/scale
   - redises/status
+  - redisusers/status
   - redisbackups/status
   verbs:
   - get
@@ -94,6 +98,7 @@ rules:
   - cache.keelhold.io
   resources:
   - redises
+  - redisusers
   - redisbackups
   verbs:
   - create
@@ -136,6 +141,7 @@ rules:
   - cache.keelhold.io
   resources:
   - redises
+  - redisusers
   - redisbackups
   verbs:
   - get
@@ -153,6 +159,7 @@ rules:
   resources:
   - redises/scale
   - redises/status
+  - redisusers/status
   - redisbackups/status
   verbs:
   - get
@@ -170,6 +177,7 @@ rules:
   - cache.keelhold.io
   resources:
   - redises
+  - redisusers
   - redisbackups
   verbs:
   - create

@@ -28,6 +28,30 @@ webhooks:
     operations:
     - CREATE
     - UPDATE
+- name: mutate.redisusers.cache.keelhold.io
+  clientConfig:
+    service:
+      namespace: keelhold-system
+      name: keelhold-webhook
+      path: /mutate/redisusers.cache.keelhold.io
+  matchConditions:
+  - name: spec-changes
+    expression: oldObject == null || !has(object.spec) || object.spec != oldObject.spec
+  admissionReviewVersions:
+  - v1
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 5
+  rules:
+  - apiGroups:
+    - cache.keelhold.io
+    apiVersions:
+    - v1alpha1
+    resources:
+    - redisusers
+    operations:
+    - CREATE
+    - UPDATE
 - name: mutate.redisbackups.cache.keelhold.io
   clientConfig:
     service:
@@ -103,6 +127,30 @@ webhooks:
     - v1alpha1
     resources:
     - redises
+    operations:
+    - CREATE
+    - UPDATE
+- name: validate.redisusers.cache.keelhold.io
+  clientConfig:
+    service:
+      namespace: keelhold-system
+      name: keelhold-webhook
+      path: /validate/redisusers.cache.keelhold.io
+  matchConditions:
+  - name: spec-changes
+    expression: oldObject == null || !has(object.spec) || object.spec != oldObject.spec
+  admissionReviewVersions:
+  - v1
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 5
+  rules:
+  - apiGroups:
+    - cache.keelhold.io
+    apiVersions:
+    - v1alpha1
+    resources:
+    - redisusers
     operations:
     - CREATE
     - UPDATE

@@ -7,10 +7,12 @@ from keelhold.api.calculator import Add, Divide, Multiply, Subtract
 from keelhold.examples.calculator import Calculator
 from keelhold.examples.lolcow import LolcowReconciler
 from keelhold.examples.todolist import TodoListReconciler
+from keelhold.redis.access.users import UserReconciler
 from keelhold.redis.backups.reconciler import BackupReconciler
 from keelhold.redis.groups import Groups
 from keelhold.redis.reconciler import RedisReconciler
 from keelhold.redis.resources.platform import Platform
+from keelhold.runtime.access import cluster_domain
 from keelhold.runtime.cluster import Cluster
 from keelhold.runtime.reconciler import Reconciler
 from keelhold.settings import Settings
@@ -18,7 +20,10 @@ from keelhold.visitors import tiers
 from keelhold.visitors.reconciler import VisitorsReconciler
 
 
-async def reconcilers(settings: Settings, cluster: Cluster, is_leading: Callable[[], bool]) -> list[Reconciler[Any]]:
+async def reconcilers(
+    settings: Settings, cluster: Cluster, namespace: str, is_leading: Callable[[], bool]
+) -> list[Reconciler[Any]]:
+    """`namespace` is the operator's own."""
     is_openshift = bool(await cluster.client.serves("security.openshift.io/v1"))
     if settings.examples:
         return [
@@ -27,9 +32,16 @@ async def reconcilers(settings: Settings, cluster: Cluster, is_leading: Callable
             TodoListReconciler(cluster.cache),
         ]
     platform = Platform(
-        {"Valkey": settings.valkey_image, "Redis": settings.redis_image}, settings.archive_image, is_openshift
+        images={"Valkey": settings.valkey_image, "Redis": settings.redis_image},
+        archive_image=settings.archive_image,
+        assigns_user_ids=is_openshift,
+        operator_namespace=namespace,
+        cluster_domain=settings.cluster_domain or cluster_domain(),
+        certificate_seconds=settings.certificate_seconds,
     )
-    redis = (RedisReconciler(cluster, Groups(cluster, is_leading), platform), BackupReconciler(cluster, platform))
+    groups = Groups(cluster, is_leading)
+    users = UserReconciler(cluster, groups)
+    redis = (RedisReconciler(cluster, groups, users, platform), users, BackupReconciler(cluster, platform))
     if not settings.visitors:
         return [*redis]
     return [

@@ -77,11 +77,12 @@ async def operate(settings: Settings) -> None:
         identity = f"{socket.gethostname()}_{secrets.token_hex(4)}"
         lease = Key(settings.lease_namespace or access.namespace, settings.lease_name or settings.name)
         elector = Elector(client, lease, identity, settings.lease_seconds) if settings.leader_elect else None
+        is_leading = elector.is_leading if elector else lambda: True
         cache = Cache()
         cluster = Cluster(client, cache, StatusWriter(client, cache), Events(client, identity))
         controllers = [
             Controller(reconciler, cluster, workers=settings.workers, resync=settings.resync_seconds)
-            for reconciler in await reconcilers(settings, cluster, elector.is_leading if elector else lambda: True)
+            for reconciler in await reconcilers(settings, cluster, access.namespace, is_leading)
         ]
         wanted = list(dict.fromkeys(watch for controller in controllers for watch in controller.watches))
         namespaces = await preflight(client, wanted, settings.namespaces, lease if elector else None)

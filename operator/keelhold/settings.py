@@ -96,6 +96,12 @@ class Settings:
     webhook_certificate_seconds: int = _setting(
         90 * 24 * 3600, "How long an issued certificate is valid. It is replaced halfway."
     )
+    certificate_seconds: int = _setting(
+        90 * 24 * 3600, "How long a certificate that is issued for a Redis is valid. It is renewed at two thirds."
+    )
+    cluster_domain: str = _setting(
+        "", "The cluster's DNS domain, for those certificates. By default the pod's own, else cluster.local."
+    )
     allowed_images: str = _setting(
         "", "Patterns for the images that a spec may name, such as docker.io/valkey/*, with commas. Empty allows all."
     )
@@ -111,12 +117,15 @@ class Settings:
         for namespace in self.namespaces:
             if not _NAMESPACE.fullmatch(namespace):
                 raise SettingError("watch_namespace", f"holds {namespace!r}: give whole names, like shop,blog")
+        if self.cluster_domain and not all(map(_NAMESPACE.fullmatch, self.cluster_domain.split("."))):
+            raise SettingError("cluster_domain", "must be a DNS name in lower case, like cluster.local")
         _parse_labels(self.monitor_labels)
         for name, least in (
             ("lease_seconds", 3),
             ("workers", 1),
             ("resync_seconds", 1),
             ("webhook_certificate_seconds", 10),
+            ("certificate_seconds", 10),
         ):
             if getattr(self, name) < least:
                 raise SettingError(name, f"must be at least {least}")

@@ -58,7 +58,7 @@ class Twin:
 
     async def run(self, step):
         try:
-            await commands.execute(step, {self.name: self.connection})
+            await commands.execute(step, {self.name: self.connection}, "")
         except Rejected:
             assert not apply(self.model, step)
         else:

@@ -16,14 +16,21 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from keelhold.runtime.client import path_of
+from keelhold.runtime.drift import digest
 from keelhold.runtime.errors import ApiError
-from keelhold.runtime.kinds import CLAIM, POD
+from keelhold.runtime.kinds import CLAIM, POD, SECRET
 from keelhold.runtime.objects import MANAGED_BY, Key, dig, is_deleting, selector_text, uid_of
 from tests.support import containers
 
 # Each of pytest's worker processes has a range of its own.
 _WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
 _addresses = (f"127.{77 + _WORKER}.{high}.{low}" for high, low in itertools.product(range(1, 255), repeat=2))
+
+
+# test_ipv6.py sets it, in a network namespace where all of these are local.
+IPV6_NETWORK = os.environ.get("TEST_IPV6_NETWORK")
+if IPV6_NETWORK:
+    _addresses = (f"{IPV6_NETWORK}{number:x}" for number in itertools.count(1))
 
 
 def new_address():
@@ -100,6 +107,9 @@ class Node:
         with self._lock:
             return self._find(namespace, pod).data
 
+    def logs(self):
+        return [path.read_text(errors="replace") for path in self._folder.rglob("*log") if path.is_file()]
+
     def send(self, namespace, pod, number):
         with self._lock:
             self._find(namespace, pod).process.send_signal(number)
@@ -135,6 +145,7 @@ class Node:
 
     def _keep_sidecar(self, pod, server):
         server.mounted_at = time.monotonic()
+        self._project_certificates(pod, server.folder)
         for container in (each for each in pod["spec"]["containers"] if each["name"] == "archive"):
             containers.mount(self._kube, pod, container, server.folder / "archive", server.data, self._resolve)
             if server.sidecar is None or server.sidecar.poll() is not None:
@@ -201,7 +212,12 @@ class Node:
         data_volume, config_volume = pod["spec"]["volumes"][:2]
         claim = dig(data_volume, "persistentVolumeClaim", "claimName")
         data = self._provision(key.namespace, claim) if claim else folder / "data"
-        if data is None or pod["spec"].get("nodeSelector"):
+        needed = (volume["secret"]["secretName"] for volume in pod["spec"]["volumes"] if "secret" in volume)
+        if (
+            data is None
+            or pod["spec"].get("nodeSelector")
+            or not all(self._kube.get(SECRET, key[0], n) for n in needed)
+        ):
             return
         if data.name in self._stranded:
             cause = {"reason": "Unschedulable", "message": "2 node(s) didn't match PersistentVolume's node affinity."}
@@ -234,9 +250,24 @@ class Node:
             self._kube.patch(CLAIM, namespace, name, {"status": {"phase": "Bound"}}, "status")
         return self._folder / uid_of(claim)
 
+    def _project_certificates(self, pod, folder):
+        """All at once, as the kubelet does."""
+        for volume in (volume for volume in pod["spec"]["volumes"] if volume["name"] == "keelhold-tls"):
+            sources = {"projected": {"sources": [{"secret": {"name": volume["secret"]["secretName"]}}]}}
+            files = containers.projected_files(self._kube, pod, sources)
+            version, draft = folder / f"tls-{digest(files)}", folder / "etc/draft"
+            if files and not version.exists():
+                version.mkdir()
+                for name, text in files.items():
+                    (version / name).write_text(text)
+            if files:
+                draft.symlink_to(version)
+                draft.replace(folder / "etc/keelhold-tls")
+
     def _project(self, pod, volume, folder, data):
         files = containers.projected_files(self._kube, pod, volume)
         mount = folder / "etc/keelhold"
         mount.mkdir(parents=True, exist_ok=True)
+        self._project_certificates(pod, folder)
         for name, text in files.items():
             (mount / name).write_text(text.replace("/etc/keelhold", str(mount)).replace("dir /data", f"dir {data}"))

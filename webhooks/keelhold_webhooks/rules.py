@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from keelhold.api.base import AnyResource, Json, Model
-from keelhold.api.naming import ServiceName
+from keelhold.api.naming import LABEL_REMEDY, LONGEST_LABEL, ServiceName
 from keelhold.api.quantity import parse_quantity
 from keelhold_webhooks.policy import Policy
 
@@ -72,6 +72,11 @@ def name_faults(body: Json, allowed: ServiceName) -> Iterator[Finding]:
     name = body["metadata"].get("name") or body["metadata"].get("generateName", "")[:58] + "xxxxx"
     if not allowed.allows(name):
         yield Finding("metadata.name", f"it is part of Service names: {allowed.remedy}")
+
+
+def label_name_faults(body: Json) -> Iterator[Finding]:
+    if len(body["metadata"].get("name", "")) > LONGEST_LABEL:
+        yield Finding("metadata.name", LABEL_REMEDY)
 
 
 def quoted_fractions(resources: object) -> object:

@@ -13,6 +13,7 @@ from keelhold.api.calculator import Calculation
 from keelhold.api.lolcow import Lolcow
 from keelhold.api.redis import Redis
 from keelhold.api.todolist import TodoList
+from keelhold.api.user import RedisUser
 from keelhold.api.visitors import VisitorsApp
 from keelhold.pki.serving import ServingCertificate, is_mounted
 from keelhold.runtime.client import Client
@@ -26,10 +27,12 @@ from keelhold_webhooks.policy import Policy
 from keelhold_webhooks.redis import RedisRules
 from keelhold_webhooks.rules import Rules
 from keelhold_webhooks.server import application
+from keelhold_webhooks.user import UserRules
 from keelhold_webhooks.visitors import VisitorsRules
 
 _RULES: dict[type[AnyResource], type[Rules]] = {
     Redis: RedisRules,
+    RedisUser: UserRules,
     RedisBackup: BackupRules,
     VisitorsApp: VisitorsRules,
     Lolcow: LolcowRules,

@@ -6,8 +6,9 @@ from keelhold.api.calculator import Add, Divide, Multiply, Subtract
 from keelhold.api.lolcow import Lolcow
 from keelhold.api.redis import Redis
 from keelhold.api.todolist import TodoList
+from keelhold.api.user import RedisUser
 from keelhold.api.visitors import VisitorsApp
 
-OPERATOR_MODELS: tuple[type[AnyResource], ...] = (Redis, RedisBackup, VisitorsApp)
+OPERATOR_MODELS: tuple[type[AnyResource], ...] = (Redis, RedisUser, RedisBackup, VisitorsApp)
 EXAMPLE_MODELS: tuple[type[AnyResource], ...] = (Add, Subtract, Multiply, Divide, Lolcow, TodoList)
 MODELS = OPERATOR_MODELS + EXAMPLE_MODELS

@@ -3,18 +3,17 @@
 from typing import Annotated, Literal
 
 from keelhold.api.base import Column, Kind, Model, Resource, Status
-from keelhold.api.markers import Passthrough, Rule
+from keelhold.api.markers import Passthrough, immutable
+from keelhold.api.naming import LABEL_NAME
 from keelhold.api.pod import Reference
 from keelhold.api.store import Store
 from keelhold.api.times import Moment
 
-LONGEST_NAME = 63
-NAME_REMEDY = f"it becomes a label's value: keep it within {LONGEST_NAME} characters"
 OTHER_REDIS = "a backup stays with its Redis: create another RedisBackup"
 
 
 class RedisBackupSpec(Model):
-    redis_ref: Annotated[Reference, Rule("self == oldSelf", OTHER_REDIS)]
+    redis_ref: Annotated[Reference, immutable(OTHER_REDIS)]
     """The Redis to back up, to its `spec.backup.store`."""
     deletion_policy: Literal["Retain", "Delete"] = "Retain"
     """What becomes of the backup in the store when you delete this object."""
@@ -88,4 +87,4 @@ class RedisBackup(Resource[RedisBackupSpec, RedisBackupStatus]):
         Column("Verified", ".status.verification.result"),
         Column("Bytes", ".status.snapshot.storedSize", "integer"),
     )
-    rules = (Rule(f"size(self.metadata.name) <= {LONGEST_NAME}", f"metadata.name is too long: {NAME_REMEDY}"),)
+    rules = (LABEL_NAME,)

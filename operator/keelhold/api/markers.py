@@ -1,5 +1,6 @@
 """Marks for `Annotated` that put Kubernetes' own keywords into a field's schema."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
@@ -45,6 +46,30 @@ class Check:
         if not self.holds(value):
             raise ValueError(self.rule.message)
         return value
+
+
+@dataclass(frozen=True)
+class Form:
+    """The form of a text. Its message leaves the value out, since people paste addresses that hold a password."""
+
+    pattern: str
+    longest: int
+    remedy: str
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        return core_schema.no_info_after_validator_function(self._checked, handler(source))
+
+    def __get_pydantic_json_schema__(self, core: CoreSchema, handler: GetJsonSchemaHandler) -> JsonSchemaValue:
+        return handler(core) | {"pattern": self.pattern, "maxLength": self.longest}
+
+    def _checked(self, text: str) -> str:
+        if len(text) > self.longest or not re.fullmatch(self.pattern, text):
+            raise ValueError(self.remedy)
+        return text
+
+
+def immutable(message: str) -> Rule:
+    return Rule("self == oldSelf", message)
 
 
 @dataclass(frozen=True, eq=False)

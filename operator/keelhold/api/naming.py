@@ -5,6 +5,10 @@ from dataclasses import dataclass
 
 from keelhold.api.markers import Rule
 
+LONGEST_LABEL = 63
+LABEL_REMEDY = f"it becomes a label's value: keep it within {LONGEST_LABEL} characters"
+LABEL_NAME = Rule(f"size(self.metadata.name) <= {LONGEST_LABEL}", f"metadata.name is too long: {LABEL_REMEDY}")
+
 
 @dataclass(frozen=True)
 class ServiceName:

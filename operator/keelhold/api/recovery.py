@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from keelhold.api.base import Model
+from keelhold.api.external import External
 from keelhold.api.markers import Check, Rule
 from keelhold.api.pod import Resources
 from keelhold.api.store import Store
@@ -113,13 +114,18 @@ class _Bootstrap(Model):
     """Start from a backup."""
     archive: FromArchive | None = None
     """Start from the continuous archive."""
+    external: External | None = None
+    """Follow a live server, from Redis 6.2 on, and then take its place."""
 
 
 Bootstrap = Annotated[
     _Bootstrap,
     Check(
-        Rule("has(self.backup) != has(self.archive)", "give exactly one of backup and archive"),
-        lambda it: (it.backup is None) != (it.archive is None),
+        Rule(
+            "[has(self.backup), has(self.archive), has(self.external)].exists_one(given, given)",
+            "give exactly one of backup, archive and external",
+        ),
+        lambda it: [it.backup, it.archive, it.external].count(None) == 2,
     ),
 ]
 
@@ -158,6 +164,6 @@ class BootstrapStatus(Model):
     restored_to: Moment
     """The second that the data is from. Before a flush, the second of that flush."""
     origin: str
-    """The backup or the timeline in the store."""
-    claim: str
+    """The backup or the timeline in the store, or the server that was imported."""
+    claim: str | None = None
     """The uid of the claim that it was restored to."""

@@ -4,13 +4,16 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from keelhold.api.access import Auth, AuthStatus, ConnectionSecret, NetworkPolicy, Tls, TlsStatus
 from keelhold.api.base import Column, Kind, Model, Resource, Scale, Status
 from keelhold.api.directives import Directives
-from keelhold.api.markers import Keywords, Rule
+from keelhold.api.external import External, ExternalStatus
+from keelhold.api.markers import Keywords, Rule, immutable
 from keelhold.api.naming import ServiceName
 from keelhold.api.pod import PodOptions, Resources
 from keelhold.api.recovery import BackupSettings, BackupStatus, Bootstrap, BootstrapStatus
 from keelhold.api.roles import RoleRecord
+from keelhold.api.services import Services
 from keelhold.api.volume import Volume, VolumeSize, volume_rules
 
 MAX_SIZE = 7
@@ -24,6 +27,10 @@ NEEDS_VOLUMES = "this needs the log on a volume: remove it, or use persistence.m
 APPLIES_ONCE = (
     "bootstrap applies once, to a new Redis: create another with it, and move the clients with service.aliases"
 )
+BY_WAY_OF_ALLOW = (
+    "this would cut every client off: set tls.enabled with plaintext: Allow first, and move the clients meanwhile"
+)
+SOURCE_NEEDS_TLS = "a member needs a certificate to follow a source with TLS: set spec.tls.enabled"
 OWN_SERVICES = ("rw", "ro", "members")
 ALIAS_IS_OWN = "an alias has the name of one of this Redis's own Services: remove it"
 
@@ -32,7 +39,7 @@ Role = Literal["Primary", "Replica", "None"]
 
 
 def _immutable(field: str) -> Rule:
-    return Rule("self == oldSelf", f"{field} cannot change: create another Redis and move the data")
+    return immutable(f"{field} cannot change: create another Redis and move the data")
 
 
 class Persistence(Volume):
@@ -49,15 +56,6 @@ class Failover(Model):
     """How long a primary may be silent, or unable to write, before it is replaced. A dead one is replaced at once."""
     replace_after_seconds: int = Field(default=1800, ge=0)
     """How long a replica may be stranded on a node before it is rebuilt elsewhere. 0 means never."""
-
-
-class Services(Model):
-    aliases: Annotated[
-        tuple[Annotated[str, Field(max_length=63, pattern="^[a-z]([-a-z0-9]*[a-z0-9])?$")], ...],
-        Field(max_length=8),
-        Keywords({"x-kubernetes-list-type": "set"}),
-    ] = ()
-    """More Services for the primary. One that is taken from here and given to another Redis moves with its clients."""
 
 
 class GroupSpec(Model):
@@ -94,8 +92,16 @@ class RedisSpec(GroupSpec):
     They change live where the server allows it. Those that the operator needs are refused by name."""
     pod: PodOptions = PodOptions()
     """Settings for the members' pods."""
+    auth: Auth = Auth()
+    """The user `default`. A RedisUser adds another."""
+    tls: Tls = Tls()
+    """Encryption."""
     service: Services = Services()
     """The Services."""
+    connection_secret: ConnectionSecret = ConnectionSecret()
+    """The Secret `<name>-connection`."""
+    network_policy: NetworkPolicy = NetworkPolicy()
+    """Which connections the network allows."""
     backup: BackupSettings | None = None
     """Backups, and recovery to any second."""
     bootstrap: Bootstrap | None = None
@@ -105,6 +111,10 @@ class RedisSpec(GroupSpec):
     def archiving(self) -> BackupSettings | None:
         """The backup settings, if the members ship their log."""
         return self.backup if self.backup and self.backup.continuous.enabled else None
+
+    @property
+    def external(self) -> External | None:
+        return self.bootstrap.external if self.bootstrap else None
 
     @property
     def databases(self) -> int:
@@ -166,6 +176,12 @@ class RedisStatus(Status):
     """Each member's state."""
     aliases: tuple[str, ...] = ()
     """The aliases that lead to this group."""
+    auth: AuthStatus | None = None
+    """How the rotation of the password of `default` stands."""
+    tls: TlsStatus | None = None
+    """Present once every member serves TLS, and the connection Secrets say so."""
+    external: ExternalStatus | None = None
+    """How the import stands, until its cutover."""
     backup: BackupStatus | None = None
     """How the backups and the archive stand."""
     bootstrap: BootstrapStatus | None = None
@@ -178,6 +194,14 @@ def _databases_of(root: str) -> str:
     config = f"{root}.spec.config"
     is_set = f"has({config}) && 'databases' in {config} && string({config}['databases']).matches('^[0-9]{{1,9}}$')"
     return f"({is_set} ? int({config}['databases']) : {DEFAULT_DATABASES})"
+
+
+def _tls_of(root: str, exclusive: bool = False) -> str:
+    tls = f"{root}.spec.tls"
+    return f"(has({tls}) && {tls}.enabled" + (f" && {tls}.plaintext == 'Deny')" if exclusive else ")")
+
+
+_IMPORTS = "has(self.spec.bootstrap) && has(self.spec.bootstrap.external)"
 
 
 class Redis(Resource[RedisSpec, RedisStatus]):
@@ -212,7 +236,7 @@ class Redis(Resource[RedisSpec, RedisStatus]):
             field_path=".spec.backup.continuous.enabled",
         ),
         Rule(
-            "self.spec.persistence.mode != 'None' || !has(self.spec.bootstrap)",
+            "self.spec.persistence.mode != 'None' || !has(self.spec.bootstrap) || has(self.spec.bootstrap.external)",
             NEEDS_VOLUMES,
             field_path=".spec.bootstrap",
         ),
@@ -221,6 +245,18 @@ class Redis(Resource[RedisSpec, RedisStatus]):
             "|| !has(oldSelf.status.bootstrap) || self.spec.bootstrap == oldSelf.spec.bootstrap))",
             APPLIES_ONCE,
             field_path=".spec.bootstrap",
+        ),
+        Rule(
+            f"!({_IMPORTS} && has(self.spec.bootstrap.external.tls)) || {_tls_of('self')} "
+            "|| (has(self.status) && has(self.status.bootstrap))",
+            SOURCE_NEEDS_TLS,
+            field_path=".spec.bootstrap.external.tls",
+        ),
+        Rule(
+            "!has(oldSelf.status) || !has(oldSelf.status.roles) || !has(oldSelf.status.roles.confirmed) || "
+            f"!({_tls_of('self', True)} && !{_tls_of('oldSelf')} || {_tls_of('oldSelf', True)} && !{_tls_of('self')})",
+            BY_WAY_OF_ALLOW,
+            field_path=".spec.tls",
         ),
         Rule(
             "!has(self.spec.service) || !has(self.spec.service.aliases) || "

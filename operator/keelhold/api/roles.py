@@ -21,6 +21,13 @@ class Position(Model):
     """The count of stamps since that promotion."""
 
 
+class Import(Model):
+    source: str
+    """The address of the server that was last followed."""
+    paused: bool = False
+    """Whether its writes may have been paused for good."""
+
+
 class RoleRecord(Model):
     revision: int = 0
     """Rises with each write, so that a former leader's next write fails."""
@@ -50,6 +57,8 @@ class RoleRecord(Model):
     """The same for `keelhold.io/replace`."""
     hibernating: bool = False
     """Whether the members were stopped on purpose, so that losing the primary is no reason to fail over."""
+    imported: Import | None = None
+    """Set once the data that the members hold comes from `spec.bootstrap.external`."""
 
     @property
     def bootstrapped(self) -> bool:

@@ -1,31 +1,19 @@
 """An object store."""
 
-import re
 from typing import Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from keelhold.api.base import Model
-from keelhold.api.markers import Check, Keywords, Rule
+from keelhold.api.markers import Check, Form, Rule
 from keelhold.api.pod import Reference
 
-
-def _matching(pattern: str, longest: int, remedy: str) -> tuple[object, ...]:
-    def checked(text: str) -> str:
-        # The value stays out of the message: people paste addresses that hold a password.
-        if len(text) > longest or not re.fullmatch(pattern, text):
-            raise ValueError(remedy)
-        return text
-
-    return AfterValidator(checked), Keywords({"pattern": pattern, "maxLength": longest})
-
-
-_URL = _matching(
+_URL = Form(
     r"^(s3|gs|az)://[a-z0-9][-a-z0-9._]*(/[A-Za-z0-9_][-A-Za-z0-9._=]*)*/?$",
     512,
     "write it like s3://bucket/prefix, gs://bucket or az://container, with letters, digits and - . _ = in the prefix",
 )
-_ENDPOINT = _matching(
+_ENDPOINT = Form(
     r"^(https?://([A-Za-z0-9][-A-Za-z0-9.]*|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?(/[-A-Za-z0-9._]+)*/?)?$",
     512,
     "write it like https://s3.example.com:9000, with no user, password or query",
@@ -33,9 +21,9 @@ _ENDPOINT = _matching(
 
 
 class _Store(Model):
-    url: Annotated[str, _URL[0], _URL[1]]
+    url: Annotated[str, _URL]
     """`s3://bucket/prefix`, `gs://bucket/prefix` or `az://container/prefix`."""
-    endpoint: Annotated[str, _ENDPOINT[0], _ENDPOINT[1]] | None = None
+    endpoint: Annotated[str, _ENDPOINT] | None = None
     """The address of a store that is not the cloud's own, such as `https://s3.example.com`."""
     region: str | None = Field(default=None, max_length=64, pattern="^[-A-Za-z0-9_]*$")
     """The S3 bucket's region. By default us-east-1."""

@@ -25,9 +25,9 @@ def take(mounts: Mounts) -> dict[str, Any]:
     folder = _folder(mounts, task)
     # A Job can run again after it has succeeded. This also finds a bad store before any member has to fork.
     if not (backup := Backup.load(folder / BACKUP_RECORD)):
-        host = _source(task, mounts.password())
+        host = _source(task, mounts)
         try:
-            backup = _stream(folder, host, mounts.password(), task)
+            backup = _stream(folder, host, mounts, task)
         except OSError as error:
             raise Fault("SourceFailed", f"{host} did not give a whole snapshot: {error}") from None
         (folder / BACKUP_RECORD).write_record(backup.to_json())
@@ -48,13 +48,13 @@ def _folder(mounts: Mounts, task: Task) -> Store:
     return Store.open(mounts, task) / task.id / BACKUPS / task.backup
 
 
-def _source(task: Task, password: str) -> str:
+def _source(task: Task, mounts: Mounts) -> str:
     """A replica that has every write which the primary has now, else the primary."""
     with ExitStack() as stack:
         servers: dict[str, Server] = {}
         for host in task.hosts:
             with suppress(OSError):
-                servers[host] = stack.enter_context(Server(host, password, _TIMEOUT))
+                servers[host] = stack.enter_context(Server(host, mounts, _TIMEOUT))
         states = _states(servers, task.id)
         primaries = [host for host, state in states.items() if state.is_primary]
         if not primaries:
@@ -81,10 +81,10 @@ def _states(servers: dict[str, Server], history: str) -> dict[str, State]:
     return {host: state for host, state in states.items() if state.history == history}
 
 
-def _stream(folder: Store, host: str, password: str, task: Task) -> Backup:
+def _stream(folder: Store, host: str, mounts: Mounts, task: Task) -> Backup:
     # Its own name, since a pod on a node that is cut off can still be writing beside its successor.
     name = f"{secrets.token_hex(4)}.rdb.zst"
-    with Server(host, password, _TIMEOUT) as control, Server(host, password, _TIMEOUT) as source:
+    with Server(host, mounts, _TIMEOUT) as control, Server(host, mounts, _TIMEOUT) as source:
         before, chunks = control.state(), source.snapshot()
         first = next(chunks)
         after = control.state()

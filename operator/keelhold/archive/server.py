@@ -7,7 +7,7 @@ from typing import Any, Self, cast
 
 import hiredis
 
-from keelhold.archive.task import SERVER_PORT, USER
+from keelhold.archive.task import SERVER_PORT, SERVER_TLS_PORT, USER, Mounts
 from keelhold.replies import STAMP_FUNCTION, fields_of, key_count, stamp_parts
 
 _CHUNK = 2**19
@@ -55,8 +55,10 @@ class State:
 
 
 class Server:
-    def __init__(self, host: str, password: str, timeout: float) -> None:
-        self._socket = socket.create_connection((host, SERVER_PORT), timeout)
+    def __init__(self, host: str, mounts: Mounts, timeout: float) -> None:
+        context, password = mounts.member_tls(), mounts.password()
+        link = socket.create_connection((host, SERVER_TLS_PORT if context else SERVER_PORT), timeout)
+        self._socket = context.wrap_socket(link) if context else link
         self._reader = hiredis.Reader(replyError=ServerError, encoding="utf-8", errors="replace", notEnoughData=...)
         try:
             self.run("AUTH", USER, password)

@@ -1,17 +1,22 @@
 """What the operator asks of a container, and where the container finds it."""
 
 import json
+import ssl
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
+
+from keelhold.tls import member_context
 
 TASK_PATH = "/etc/keelhold-task"
 CREDENTIALS_PATH = "/etc/keelhold-store"
 TASK_FILE = "task.json"
 PASSWORD_FILE = "backup-password"
 CA_FILE = "ca.crt"
+MEMBER_TLS_FILES = ("member.crt", "member.key", "member-ca.crt")
 USER = "keelhold-backup"
 SERVER_PORT = 6379
+SERVER_TLS_PORT = 6380
 REPORT_PORT = 16390
 
 
@@ -74,6 +79,10 @@ class Mounts:
 
     def password(self) -> str:
         return self._of_task(PASSWORD_FILE).read_text()
+
+    def member_tls(self) -> ssl.SSLContext | None:
+        paths = [self._of_task(name) for name in MEMBER_TLS_FILES]
+        return member_context(*(path.read_bytes() for path in paths)) if paths[0].exists() else None
 
     def authority(self) -> str | None:
         path = self._of_task(CA_FILE)

@@ -68,7 +68,7 @@ class Watcher:
 
     def _ask(self) -> State:
         try:
-            self._server = self._server or Server(self._host, self._mounts.password(), _TIMEOUT)
+            self._server = self._server or Server(self._host, self._mounts, _TIMEOUT)
             if self.wants_rewrite and self.is_primary and time.monotonic() >= self._rewrite_from:
                 self.wants_rewrite, self._rewrite_from = False, time.monotonic() + _REWRITE_INTERVAL
                 self._server.run("BGREWRITEAOF")

@@ -1,9 +1,11 @@
-"""Makes a server's certificate."""
+"""Makes authorities and certificates."""
 
 import ipaddress
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from typing import cast
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
@@ -11,6 +13,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 CLOCK_SKEW = timedelta(minutes=5)
+SERVER, CLIENT = ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH
 
 _PEM = serialization.Encoding.PEM
 
@@ -23,33 +26,69 @@ class Identity:
     key: bytes = field(repr=False)
     authority: bytes = b""
 
+    @property
+    def expiry(self) -> float:
+        """As a Unix time."""
+        return self._parsed.not_valid_after_utc.timestamp()
+
+    @property
+    def names(self) -> frozenset[str]:
+        try:
+            listed = self._parsed.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
+        except x509.ExtensionNotFound:
+            return frozenset()
+        return frozenset(str(name.value) for name in listed)
+
+    def spent(self, now: float) -> float:
+        """The share of its life that is over."""
+        issued = (self._parsed.not_valid_before_utc + CLOCK_SKEW).timestamp()
+        return (now - issued) / max(self.expiry - issued, 1)
+
+    def is_signed_by(self, authority: "Identity") -> bool:
+        return self._parsed.issuer == authority._parsed.subject
+
+    @cached_property
+    def _parsed(self) -> x509.Certificate:
+        return x509.load_pem_x509_certificate(self.certificate)
+
 
 def issue(names: Sequence[str], lifetime: timedelta) -> Identity:
-    """A certificate for these host names and addresses, from an authority of its own.
+    """A server's certificate for these host names and addresses, from an authority of its own.
 
     The authority's key is dropped at once, so nothing that is stored can sign another certificate.
     """
-    signer, key = ec.generate_private_key(ec.SECP256R1()), ec.generate_private_key(ec.SECP256R1())
+    return sign(new_authority(lifetime), names, lifetime, SERVER)
+
+
+def new_authority(lifetime: timedelta) -> Identity:
+    key = ec.generate_private_key(ec.SECP256R1())
     # Unique, so that a bundle of several authorities leaves no doubt about which one signed.
-    issuer = _name(f"keelhold-{x509.random_serial_number():x}")
-    authority = (
-        _draft(issuer, issuer, signer, lifetime)
+    name = _name(f"keelhold-{x509.random_serial_number():x}")
+    draft = (
+        _draft(name, name, key, lifetime)
         .add_extension(x509.BasicConstraints(ca=True, path_length=0), critical=True)
         .add_extension(_usage(signs_certificates=True), critical=True)
     )
-    leaf = (
+    return Identity(draft.sign(key, hashes.SHA256()).public_bytes(_PEM), _pem_of(key))
+
+
+def sign(authority: Identity, names: Sequence[str], lifetime: timedelta, *purposes: x509.ObjectIdentifier) -> Identity:
+    signer = cast(ec.EllipticCurvePrivateKey, serialization.load_pem_private_key(authority.key, None))
+    key, issuer = ec.generate_private_key(ec.SECP256R1()), x509.load_pem_x509_certificate(authority.certificate).subject
+    draft = (
         _draft(_name("keelhold"), issuer, key, lifetime)
         .add_extension(x509.BasicConstraints(ca=False, path_length=None), critical=True)
         .add_extension(_usage(signs_certificates=False), critical=True)
-        .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
+        .add_extension(x509.ExtendedKeyUsage(purposes), critical=False)
         .add_extension(x509.SubjectAlternativeName([_general_name(name) for name in names]), critical=False)
         .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key()), critical=False)
     )
-    return Identity(
-        certificate=leaf.sign(signer, hashes.SHA256()).public_bytes(_PEM),
-        key=_pem_of(key),
-        authority=authority.sign(signer, hashes.SHA256()).public_bytes(_PEM),
-    )
+    return Identity(draft.sign(signer, hashes.SHA256()).public_bytes(_PEM), _pem_of(key), authority.certificate)
+
+
+def as_listed(name: str) -> str:
+    """A name or an address, as `Identity.names` would give it."""
+    return str(_general_name(name).value)
 
 
 def new_key() -> bytes:

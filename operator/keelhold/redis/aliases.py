@@ -30,7 +30,7 @@ class Aliases:
     cluster: Cluster
     attempt: Attempt
 
-    async def keep(self, wanted: Sequence[str], group: Group) -> None:
+    async def keep(self, wanted: Sequence[str], ports: shared.Ports, group: Group) -> None:
         """An alias stays in status until this group's clients have been closed after it."""
         body, children = self.attempt.body, self.attempt.children
         departed = [name for name in dig(body, "status", "aliases", default=[]) if name not in wanted]
@@ -42,7 +42,7 @@ class Aliases:
                 group
             ):
                 departed = [name for name in departed if name not in gone]
-            await run_each(*(partial(self._take, name) for name in wanted))
+            await run_each(*(partial(self._take, name, ports) for name in wanted))
         finally:
             held = (Key.of(service).name for service in alias_services(body, children))
             self.attempt.status["aliases"] = sorted({*held, *departed}) or None
@@ -54,13 +54,13 @@ class Aliases:
             if heir := self._heir_of(service):
                 await self._hand_over(service, heir)
 
-    async def _take(self, name: str) -> None:
+    async def _take(self, name: str, ports: shared.Ports) -> None:
         live = self.cluster.cache.get(SERVICE, Key(Key.of(self.attempt.body).namespace, name))
         holder = controller_of(live) if live else None
         if holder and holder["kind"] == Redis.kind.name and holder["name"] != Key.of(self.attempt.body).name:
             message = f"The Service {name} leads to the Redis {holder['name']}. It moves here once that lets it go."
             raise Halt(Waiting("AliasTaken", message, _LOOK_AGAIN, needs_attention=True))
-        await self.attempt.children.apply(SERVICE, shared.primary_service(name))
+        await self.attempt.children.apply(SERVICE, shared.primary_service(name, ports))
 
     async def _release(self, service: Json) -> None:
         """It stays while the group that wants it cannot serve yet."""

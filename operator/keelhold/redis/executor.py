@@ -10,11 +10,13 @@ from keelhold.api.base import Json
 from keelhold.api.redis import Redis
 from keelhold.api.roles import RoleRecord
 from keelhold.redis import names
+from keelhold.redis.imports.link import SourceLink
 from keelhold.redis.members import commands
 from keelhold.redis.members.connection import Connection, Lost, Rejected
 from keelhold.redis.observer import address_of, alias_services
 from keelhold.redis.planner import steps
 from keelhold.redis.record import status_of
+from keelhold.redis.resources.credentials import Credentials
 from keelhold.runtime.children import is_child
 from keelhold.runtime.cluster import Cluster
 from keelhold.runtime.errors import ApiError, Conflict, NotFound
@@ -37,6 +39,8 @@ class Executor:
     connections: dict[str, Connection]
     vetted: WeakSet[Connection]
     """The connections that were open at our last write of the record."""
+    credentials: Credentials
+    source: SourceLink | None
     done: list[steps.Step] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     _stored: Json | None = field(init=False)
@@ -74,6 +78,9 @@ class Executor:
         if not all(connection in self.vetted for connection in self.connections.values()):
             # While a connection was down, another leader may have acted. This write fails if one has.
             await self._save(self.record)
+        await self._act(step)
+
+    async def _act(self, step: steps.Action) -> None:
         if isinstance(step, steps.Route):
             await self._route(step.member)
         elif isinstance(step, steps.Replace):
@@ -82,8 +89,11 @@ class Executor:
             await self._children.delete(CLAIM, self._children.cached(CLAIM, step.member))
         elif isinstance(step, steps.SetAside):
             await self._set_aside(step.member)
+        elif isinstance(step, steps.ImportStep):
+            assert self.source
+            await self.source.execute(step, self.connections)
         else:
-            await commands.execute(step, self.connections)
+            await commands.execute(step, self.connections, self.credentials.replication)
 
     async def _save(self, record: RoleRecord) -> None:
         record = record.model_copy(update={"revision": self.record.revision + 1})

@@ -8,7 +8,7 @@ import logging
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 from weakref import WeakSet
 
@@ -17,20 +17,24 @@ from pydantic import ValidationError
 from keelhold.api.base import Json
 from keelhold.api.redis import Redis, Role
 from keelhold.redis import names, planner
-from keelhold.redis.backups.figures import Figures
 from keelhold.redis.executor import Executor
 from keelhold.redis.failovers import Failovers
+from keelhold.redis.imports.follower import Follower
+from keelhold.redis.keyring import Keyring
 from keelhold.redis.members.connection import Connection, Lost, Words
-from keelhold.redis.members.links import Links
-from keelhold.redis.observer import Observer, address_of
+from keelhold.redis.members.links import Links, Login
+from keelhold.redis.members.users import Users
+from keelhold.redis.notes import Notes
+from keelhold.redis.observer import Observer, endpoint_of
 from keelhold.redis.planner import steps
 from keelhold.redis.planner.observation import Contact, Observation
 from keelhold.redis.record import has_drifted
 from keelhold.redis.resources.credentials import Credentials
 from keelhold.runtime.children import Children
 from keelhold.runtime.cluster import Cluster
-from keelhold.runtime.kinds import POD, SECRET
+from keelhold.runtime.kinds import POD
 from keelhold.runtime.objects import Key, uid_of
+from keelhold.runtime.references import References
 from keelhold.telemetry.logs import about
 
 logger = logging.getLogger(__name__)
@@ -41,6 +45,7 @@ _PUBLISH_DELAY = 0.3
 _FAULTS_BEFORE_REPORT = 5
 _MOMENT = 3.0
 _ASK_SECONDS = 1.0
+_UNREACHABLE_SECONDS = 10.0
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,8 @@ class View:
     roles: dict[str, Role]
     run_ids: dict[str, str]
     """Of the members that answer."""
+    unreachable: dict[str, Contact] = field(default_factory=dict)
+    """The members whose server runs, and that have been out of the operator's reach for a while."""
 
 
 @dataclass(frozen=True)
@@ -69,11 +76,8 @@ class Group:
         self.uid = uid_of(redis)
         self.view: View | None = None
         self.sample: Sample | None = None
-        self.data_formats: dict[str, int] = {}
-        """The reconciler's note of the primary's RDB version, by its run id."""
-        self.admitted_backups: set[str] = set()
-        """The reconciler's note of the run ids that it has given the backup user."""
-        self.figures: Figures | None = None
+        self.notes = Notes(References(cluster.client, Key.of(redis).namespace))
+        self.follower = Follower()
         self.failovers = Failovers(Key.of(redis))
         self._key = Key.of(redis)
         self._cluster = cluster
@@ -85,7 +89,8 @@ class Group:
         self._turn = asyncio.Lock()
         self._connections: dict[tuple[str, str], Connection] = {}
         self._vetted: WeakSet[Connection] = WeakSet()
-        self._credentials: Credentials | None = None
+        self._users = Users()
+        self.keyring = Keyring(self._children, self._key.name)
         self._observer = Observer(self._key.name, self._children)
         self._next_view: View | None = None
         self._failed_passes = 0
@@ -97,13 +102,12 @@ class Group:
         """Asks for these pods to be replaced, one at a time and when it is safe, while that spec stands."""
         self._observer.outdated = (uids, generation)
 
-    @property
-    def credentials(self) -> Credentials | None:
-        """The passwords that the members run with. They are kept, to put back a Secret that is lost or edited."""
-        if self._credentials is None:
-            secret = self._children.cached(SECRET, names.credentials_secret(self._key.name))
-            self._credentials = Credentials.from_secret(secret)
-        return self._credentials
+    async def give_users(self, credentials: Credentials) -> set[str]:
+        """For the reconciler, once it has stored them. Returns the members that have them."""
+        if not all(self._users.has(connection, credentials) for connection in self._connections.values()):
+            async with self._turn:
+                await self._users.give(self._connections.values() if self._is_leading() else (), credentials)
+        return {name for (name, _), link in self._connections.items() if self._users.has(link, credentials)}
 
     async def ask(self, member: str, run_id: str, commands: Sequence[Words]) -> list[Any]:
         """For the reconciler, between two passes. A server at its limit of clients would refuse it a connection."""
@@ -121,6 +125,7 @@ class Group:
                     await self._rest(await self._guarded_pass())
         finally:
             self._links.close()
+            self.follower.close()
             self.failovers.close()
 
     async def _rest(self, seconds: float) -> None:
@@ -145,18 +150,20 @@ class Group:
         """Returns the time until the next one."""
         # Read before the members are: if another leader writes meanwhile, our own write then fails.
         redis = self._cluster.cache.get(Redis.kind, self._key)
-        credentials = self.credentials
+        credentials = self.keyring.credentials.get()
         if redis is None or uid_of(redis) != self.uid or credentials is None:
             return 1.0
         if not self._is_leading():
             return 1.0  # Even a new connection would do harm: it closes the present leader's.
         pods = {name: pod for name in names.members(self._key.name) if (pod := self._children.cached(POD, name))}
-        addresses = {name: address_of(pods.get(name)) for name in names.members(self._key.name)}
-        readings = await self._links.read(addresses, credentials.operator)
+        certificates = self.keyring.certificates.get()
+        endpoints = {name: endpoint_of(pods.get(name)) for name in names.members(self._key.name)}
+        readings = await self._links.read(endpoints, Login(credentials.operator, certificates))
         if readings is None:
             return 0
+        source = await self.follower.read(redis, certificates, [r.server.info for r in readings.values() if r.server])
 
-        seen = self._observer.observe(redis, pods, readings)
+        seen = self._observer.observe(redis, pods, readings, source)
         plan = planner.plan(seen)
         if not plan.chains and not seen.paused and has_drifted(redis):
             plan = replace(plan, chains=((steps.Save(seen.record),),))
@@ -165,7 +172,11 @@ class Group:
             self._publish(seen, plan.report)
         connections = {name: reading.connection for name, reading in readings.items() if reading.connection}
         self._connections = {(name, server.run_id): connections[name] for name, server in seen.servers.items()}
-        executor = Executor(self._cluster, self._is_leading, redis, seen.record, pods, connections, self._vetted)
+        if plan.chains or not seen.paused:
+            # Before any role, so that no member ever serves with the users of an old file.
+            await self._users.give(connections.values(), self.keyring.credentials.get() or credentials)
+        context = (connections, self._vetted, credentials, self.follower.link)
+        executor = Executor(self._cluster, self._is_leading, redis, seen.record, pods, *context)
         with self.failovers.tracing(seen, plan):
             await executor.run(plan)
             self.failovers.note(plan, executor.done)
@@ -193,7 +204,12 @@ class Group:
         # A moment's silence is as likely ours as the member's, and is not worth a write.
         if any(m.contact is Contact.SILENT and m.silent_for < _MOMENT for m in seen.members.values()):
             return
-        view = View(report, roles_of(seen), {n: s.run_id for n, s in seen.servers.items() if not s.held})
+        unreachable = {
+            member.name: member.contact
+            for member in seen.away
+            if member.address and not member.stopped and member.silent_for >= _UNREACHABLE_SECONDS
+        }
+        view = View(report, roles_of(seen), {n: s.run_id for n, s in seen.servers.items() if not s.held}, unreachable)
         if self._next_view is None and view == self.view:
             return
         if self._next_view is None:

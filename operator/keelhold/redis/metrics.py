@@ -16,6 +16,7 @@ from keelhold.redis.backups.figures import DESCRIPTIONS
 from keelhold.redis.failovers import Tally
 from keelhold.redis.group import Group, Sample, roles_of
 from keelhold.redis.members.reading import replica_lags
+from keelhold.redis.planner.importing import lag_of
 from keelhold.redis.planner.observation import Server
 from keelhold.replies import fields_of, key_count
 from keelhold.runtime.cache import Cache
@@ -32,6 +33,7 @@ _GROUP_GAUGES = {
     "writable": "1 if the primary takes writes and its Service selects it.",
     "desired_members": "The size that the spec asks for.",
     "in_sync_members": "The primary and the replicas that are in sync with it.",
+    "import_lag_bytes": "How much of its source's stream an importing group has yet to receive.",
 }
 _MEMBER_GAUGES = {
     "up": "1 if the member answers the operator.",
@@ -58,6 +60,7 @@ _INFO = {
     "expired_keys": ("expired_keys_total", "Keys that have expired."),
     "rejected_connections": ("rejected_connections_total", "Connections refused for maxclients."),
 }
+_EXPIRY = "certificate_expiry_timestamp_seconds"
 _PERSISTENCE_RESULTS = ("aof_last_write_status", "aof_last_bgrewrite_status", "rdb_last_bgsave_status")
 
 
@@ -74,7 +77,7 @@ class GroupCollector(Collector):
         yield from _group_families(samples)
         yield from _role_families(samples)
         yield from self._member_families(samples)
-        yield from _backup_families(groups)
+        yield from _noted_families(groups)
         yield from _failover_families({key: group.failovers.tally for key, group in groups.items()})
 
     def _member_families(self, samples: dict[Key, Sample]) -> Iterable[Metric]:
@@ -103,17 +106,22 @@ def _families(
 def _group_families(samples: dict[Key, Sample]) -> Iterable[Metric]:
     families = _families("keelhold_redis", _GROUP_GAUGES, _GROUP)
     for key, sample in samples.items():
-        if not sample.seen.hibernated:
+        if (lag := lag_of(sample.seen)) is not None:
+            families["import_lag_bytes"].add_metric(key, lag)
+        if not (sample.seen.hibernated or sample.seen.source):
             families["writable"].add_metric(key, sample.report.writable)
         families["desired_members"].add_metric(key, 0 if sample.seen.hibernated else sample.seen.size)
-        families["in_sync_members"].add_metric(key, len(roles_of(sample.seen)))
+        linked = sum(server.link_up for server in sample.seen.servers.values())
+        families["in_sync_members"].add_metric(key, linked if sample.seen.source else len(roles_of(sample.seen)))
     return families.values()
 
 
-def _backup_families(groups: dict[Key, Group]) -> Iterable[Metric]:
-    families = _families("keelhold_redis", DESCRIPTIONS, _GROUP)
+def _noted_families(groups: dict[Key, Group]) -> Iterable[Metric]:
+    families = _families("keelhold_redis", DESCRIPTIONS | {_EXPIRY: "When the members' certificate expires."}, _GROUP)
     for key, group in groups.items():
-        for name, value in (figures.values() if (figures := group.figures) else {}).items():
+        if expiry := group.notes.certificate_expiry:
+            families[_EXPIRY].add_metric(key, expiry)
+        for name, value in (figures.values() if (figures := group.notes.figures) else {}).items():
             families[name].add_metric(key, value)
     return families.values()
 

@@ -1,13 +1,15 @@
 """The names, labels and annotations of the Redis kind. Users depend on every one."""
 
 from keelhold.api.redis import MAX_SIZE
-from keelhold.archive.task import SERVER_PORT
+from keelhold.archive.task import SERVER_PORT, SERVER_TLS_PORT
 
 PORT = SERVER_PORT
+TLS_PORT = SERVER_TLS_PORT
 CONTAINER = "redis"
 ARCHIVE_CONTAINER = "archive"
 DATA_PATH = "/data"
 CONFIG_PATH = "/etc/keelhold"
+TLS_PATH = "/etc/keelhold-tls"
 
 GROUP_LABEL = "keelhold.io/redis"
 MEMBER_LABEL = "keelhold.io/member"
@@ -16,11 +18,13 @@ JOB_LABEL = "keelhold.io/job-for"
 ORIGIN_LABEL = "keelhold.io/origin"
 
 BACKUP_FINALIZER = "keelhold.io/backup"
+USER_FINALIZER = "keelhold.io/user"
 
 FORCE_PRIMARY = "keelhold.io/force-primary"
 SWITCHOVER = "keelhold.io/switchover"
 REPLACE = "keelhold.io/replace"
 RESTART = "keelhold.io/restart"
+ROTATE_PASSWORD = "keelhold.io/rotate-password"
 
 DIRECTIVES_ANNOTATION = "keelhold.io/directives"
 CONFIG_ANNOTATION = "keelhold.io/config"
@@ -31,6 +35,8 @@ DATABASES_ANNOTATION = "keelhold.io/databases"
 HISTORY_ANNOTATION = "keelhold.io/history"
 INSTALLATION_ANNOTATION = "keelhold.io/installation"
 TASK_ANNOTATION = "keelhold.io/task"
+CLIENT_AUTH_ANNOTATION = "keelhold.io/client-auth"
+CERTIFICATES_ANNOTATION = "keelhold.io/certificates"
 
 OPERATOR_USER = "keelhold-operator"
 REPLICATION_USER = "keelhold-replication"
@@ -72,6 +78,32 @@ def connection_secret(group: str) -> str:
 
 def credentials_secret(group: str) -> str:
     return f"{group}-credentials"
+
+
+def user_secret(group: str, user: str) -> str:
+    return f"{group}-user-{user}"
+
+
+def certificates_secret(group: str) -> str:
+    return f"{group}-certificates"
+
+
+def authority_secret(group: str) -> str:
+    return f"{group}-authority"
+
+
+def jobs_policy(group: str) -> str:
+    """With a dot, which no group's name has."""
+    return f"{group}.jobs"
+
+
+def address(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def upstream(host: str, port: int) -> str:
+    """A member goes by its host alone, on whichever of its ports it is followed."""
+    return host if port in (PORT, TLS_PORT) else address(host, port)
 
 
 def config_file(member: str) -> str:

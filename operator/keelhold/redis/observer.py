@@ -8,10 +8,11 @@ from keelhold.api.redis import GroupSpec
 from keelhold.api.roles import RoleRecord
 from keelhold.redis import names
 from keelhold.redis.advice import has_damaged_files
-from keelhold.redis.members.links import Reading
+from keelhold.redis.members.links import Endpoint, Reading
 from keelhold.redis.planner import steps
-from keelhold.redis.planner.observation import Member, Observation, Request
+from keelhold.redis.planner.observation import Member, Observation, Obstacle, Request, Source
 from keelhold.redis.record import new_record, record_from_claims, stored_record
+from keelhold.redis.resources.transport import Listeners
 from keelhold.runtime.children import Children
 from keelhold.runtime.kinds import CLAIM, SERVICE
 from keelhold.runtime.objects import condition_of, dig, is_deleting, uid_of
@@ -33,7 +34,9 @@ class Observer:
         self._since: dict[Hashable, float] = {}
         self._earlier: dict[Hashable, float] = {}
 
-    def observe(self, redis: Json, pods: dict[str, Json], readings: dict[str, Reading]) -> Observation:
+    def observe(
+        self, redis: Json, pods: dict[str, Json], readings: dict[str, Reading], source: Source | Obstacle | None
+    ) -> Observation:
         spec = GroupSpec.model_validate(redis["spec"])
         annotations = dig(redis, "metadata", "annotations", default={})
         service = self._children.cached(SERVICE, names.primary_service(self._group))
@@ -61,6 +64,8 @@ class Observer:
             failover=spec.failover,
             paused=spec.paused,
             hibernated=spec.hibernated,
+            source=source,
+            cutover=dig(redis, "spec", "bootstrap", "external", "cutover") == "Immediate",
         )
 
     def remember(self, seen: Observation, done: list[steps.Step]) -> None:
@@ -123,6 +128,10 @@ def alias_services(redis: Json, children: Children) -> list[Json]:
 def address_of(pod: Json | None) -> str | None:
     # A pod that has ended keeps showing its address, which another pod may have by now.
     return None if dig(pod, "status", "phase") in ("Failed", "Succeeded") else dig(pod, "status", "podIP")
+
+
+def endpoint_of(pod: Json | None) -> Endpoint:
+    return Endpoint(address_of(pod), Listeners.of(pod).tls)
 
 
 def is_running(pod: Json) -> bool:

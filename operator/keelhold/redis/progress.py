@@ -23,9 +23,11 @@ async def outcome(client: Client, roster: Roster, view: View, updates: Updates) 
         return Done(report.reason, report.message) if report.reason == "Hibernated" else _waiting(roster, view)
     if not report.needs_attention and (trouble := await _trouble(client, roster)):
         return trouble
+    if view.unreachable and not view.run_ids:
+        return Waiting("MemberUnreachable", summary.reachability(roster, view).message, needs_attention=True)
     if report.reason in _STEPS_OF_AN_UPDATE and (update := _update(roster, view, updates.due)):
         return update
-    if not report.settled:
+    if not report.settled or report.reason == "Following":
         return _waiting(roster, view)
     return _unfinished(roster, view, updates) or Done(report.reason, report.message)
 

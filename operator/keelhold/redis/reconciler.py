@@ -1,50 +1,57 @@
 """Keeps a Redis's objects as its spec asks, and reports on it. The roles are its `Group`'s to decide."""
 
 from collections.abc import AsyncIterable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from keelhold.api.backup import RedisBackup
 from keelhold.api.base import Json
 from keelhold.api.redis import Redis
+from keelhold.api.user import RedisUser
 from keelhold.redis import names, progress, summary
+from keelhold.redis.access.gate import Gate
+from keelhold.redis.access.users import UserReconciler
 from keelhold.redis.aliases import Aliases
 from keelhold.redis.backups import final
-from keelhold.redis.backups.bootstrap import Restore, source_in_namespace
-from keelhold.redis.backups.inventory import Inventory, redis_of
+from keelhold.redis.backups.bootstrap import Restore
+from keelhold.redis.backups.inventory import Inventory
 from keelhold.redis.backups.upkeep import Upkeep
+from keelhold.redis.dependants import redis_of
 from keelhold.redis.group import Group
 from keelhold.redis.groups import Groups
+from keelhold.redis.imports.reporting import keep_import
+from keelhold.redis.isolation import keep_policies
 from keelhold.redis.record import record_from_claims
 from keelhold.redis.resources import shared
-from keelhold.redis.resources.credentials import Credentials, connection_secret, credentials_secret
 from keelhold.redis.resources.platform import Platform
 from keelhold.redis.roster import Roster
 from keelhold.redis.updates import Updates
 from keelhold.runtime.children import Children
 from keelhold.runtime.cluster import Cluster
-from keelhold.runtime.kinds import CLAIM, DISRUPTION_BUDGET, JOB, POD, SECRET, SERVICE
+from keelhold.runtime.errors import Invalid
+from keelhold.runtime.kinds import CLAIM, DISRUPTION_BUDGET, JOB, NETWORK_POLICY, POD, SECRET, SERVICE
 from keelhold.runtime.objects import Key, condition_of, dig
-from keelhold.runtime.outcome import Done, Halt, Outcome, Undecided, Waiting
+from keelhold.runtime.outcome import Done, Halt, Outcome, Stalled, Undecided
 from keelhold.runtime.reconciler import Attempt, Mapping, Reconciler, run_each
-from keelhold.runtime.secrets import value_of
 from keelhold.runtime.watches import Watch
 from keelhold.workloads.claims import FINALIZER, is_orphaning
 
 
 class RedisReconciler(Reconciler[Redis]):
     model = Redis
-    owns = (POD, CLAIM, SERVICE, SECRET, DISRUPTION_BUDGET, JOB)
+    owns = (POD, CLAIM, SERVICE, SECRET, DISRUPTION_BUDGET, JOB, NETWORK_POLICY)
     finalizer = FINALIZER
     announces = True
 
-    def __init__(self, cluster: Cluster, groups: Groups, platform: Platform) -> None:
+    def __init__(self, cluster: Cluster, groups: Groups, users: UserReconciler, platform: Platform) -> None:
         self._cluster = cluster
         self._groups = groups
+        self._users = users
         self._platform = platform
         self._inventory = Inventory(cluster)
 
     def mappings(self) -> Sequence[Mapping]:
-        return [Mapping(Watch(RedisBackup.kind), lambda backup: [redis_of(backup)])]
+        return [Mapping(Watch(model.kind), lambda body: [redis_of(body)]) for model in (RedisBackup, RedisUser)]
 
     def sources(self) -> Sequence[AsyncIterable[Key]]:
         return [self._groups.changes()]
@@ -53,21 +60,27 @@ class RedisReconciler(Reconciler[Redis]):
         group = self._groups.get(attempt.body)
         if group is None:
             return Undecided()
-        roster = self._roster(resource, attempt.children)
-        updates = Updates(roster, group, attempt.status)
-        parts = () if resource.spec.paused else (partial(self._keep_children, updates, attempt),)
+        roster = self._roster(resource, attempt.children, group)
+        updates, restore = Updates(roster, attempt.status), Restore(self._cluster, roster, attempt)
+        gate = Gate(self._cluster, roster, attempt, self._users)
+        parts = (partial(keep_policies, restore), partial(self._keep_members, updates, restore, gate, attempt))
         try:
-            await run_each(*parts, Upkeep(resource, attempt, group, self._inventory).run)
+            await run_each(
+                *(() if resource.spec.paused else parts), Upkeep(resource, attempt, group, self._inventory).run
+            )
         finally:
             group.wake()
+            attempt.revisits.extend(group.notes.references.revisits())
             if view := group.view:
                 attempt.status.update(summary.status_fields(roster, view))
                 attempt.conditions.extend(summary.conditions(roster, view))
-        if view is None and group.credentials:
+        if view is None and group.keyring.credentials.get():
             return Undecided()  # The group's task is about to report.
         if resource.spec.paused:
             return progress.paused_outcome(roster, view)
-        return await progress.outcome(self._cluster.client, roster, view, updates) if view else Undecided()
+        return (
+            gate.outcome(await progress.outcome(self._cluster.client, roster, view, updates)) if view else Undecided()
+        )
 
     def is_disrupting(self, body: Json) -> bool:
         reason, record = condition_of(body, "Ready").get("reason"), dig(body, "status", "roles", default={})
@@ -94,68 +107,55 @@ class RedisReconciler(Reconciler[Redis]):
             await children.delete(SECRET, children.cached(SECRET, names.credentials_secret(name)))
         return Done()
 
-    def _roster(self, redis: Redis, children: Children) -> Roster:
-        roster = Roster(redis, redis.status.roles, children, self._platform)
+    def _roster(self, redis: Redis, children: Children, group: Group) -> Roster:
+        roster = Roster(redis, redis.status.roles, children, self._platform, group)
         if roster.record is None and redis.spec.persistent:
             # The group's task cannot decide until every member that the claims remember has a pod.
-            adopted = record_from_claims(redis.metadata.name, roster.existing(CLAIM).values())
-            return Roster(redis, adopted, children, self._platform)
+            return replace(roster, record=record_from_claims(redis.metadata.name, roster.existing(CLAIM).values()))
         return roster
 
-    async def _keep_children(self, updates: Updates, attempt: Attempt) -> None:
-        roster, group = updates.roster, updates.group
-        restore = Restore(self._cluster, roster, attempt)
+    async def _keep_members(self, updates: Updates, restore: Restore, gate: Gate, attempt: Attempt) -> None:
+        roster, group = updates.roster, updates.roster.group
         await restore.finish()  # First, since the passwords depend on what was restored.
-        credentials = await _keep_credentials(roster, group, self._inherited_password(roster.redis))
+        await gate.store()
         await run_each(
-            partial(_keep_entry, roster, credentials),
+            partial(_keep_entry, roster, gate),
             partial(_keep_shared, roster),
             *(partial(roster.keep, member, group.view) for member in roster.names),
             roster.dismiss_surplus,
             updates.run,
             roster.grow_claims,
             restore.refuse_adoption,
-            partial(Aliases(self._cluster, attempt).keep, roster.redis.spec.service.aliases, group),
+            partial(keep_import, roster, attempt),
+            partial(
+                Aliases(self._cluster, attempt).keep, roster.redis.spec.service.aliases, roster.transport.ports, group
+            ),
         )
 
-    def _inherited_password(self, redis: Redis) -> str:
-        """A restored group starts with its source's, so that an alias can move clients as they are."""
-        cache = self._cluster.cache
-        source = source_in_namespace(redis, cache)
-        key = Key(redis.metadata.namespace, names.credentials_secret(source or ""))
-        return value_of(cache.get(SECRET, key), "password")
 
-
-async def _keep_credentials(roster: Roster, group: Group, inherited: str) -> Credentials:
-    children, name = roster.children, roster.redis.metadata.name
-    secret = await children.find(SECRET, names.credentials_secret(name))
-    credentials = group.credentials or Credentials.from_secret(secret)
-    if credentials is None:
-        if roster.existing(POD):
-            message = (
-                f"The Secret {names.credentials_secret(name)} is gone, so the operator cannot log in to the members "
-                "or fail them over. Restore it, or delete all the members' pods to restart them with a new one."
-            )
-            raise Halt(Waiting("CredentialsLost", message, 5, needs_attention=True))
-        connection = children.cached(SECRET, names.connection_secret(name))
-        credentials = Credentials.generate(client=value_of(connection, "password") or inherited)
-    await children.apply(SECRET, credentials_secret(name, credentials), retained=True)
-    return credentials
-
-
-async def _keep_entry(roster: Roster, credentials: Credentials) -> None:
+async def _keep_entry(roster: Roster, gate: Gate) -> None:
     """In this order, so that no client is told to send its password to someone else's Service."""
-    metadata = roster.redis.metadata
-    await roster.children.apply(SERVICE, shared.primary_service(names.primary_service(metadata.name)))
-    await roster.children.apply(SECRET, connection_secret(Key(metadata.namespace, metadata.name), credentials))
+    name, options = names.primary_service(roster.redis.metadata.name), roster.redis.spec.service.rw
+    try:
+        await _keep_service(roster, shared.primary_service(name, roster.transport.ports, options), "rw")
+    finally:
+        if roster.children.cached(SERVICE, name):
+            await gate.publish()
 
 
 async def _keep_shared(roster: Roster) -> None:
-    children, name = roster.children, roster.redis.metadata.name
-    await children.apply(SERVICE, shared.replica_service(name))
-    await children.apply(SERVICE, shared.headless_service(name))
+    children, name, ports = roster.children, roster.redis.metadata.name, roster.transport.ports
+    await children.apply(SERVICE, shared.headless_service(name, ports))
     # While the size changes, the budget counts every pod that is there.
     if (size := len(roster.names)) > 1:
         await children.apply(DISRUPTION_BUDGET, shared.disruption_budget(name, size))
     else:
         await children.delete(DISRUPTION_BUDGET, children.cached(DISRUPTION_BUDGET, name))
+    await _keep_service(roster, shared.replica_service(name, ports, roster.redis.spec.service.ro), "ro")
+
+
+async def _keep_service(roster: Roster, service: Json, field: str) -> None:
+    try:
+        await roster.children.apply(SERVICE, service)
+    except Invalid as error:
+        raise Halt(Stalled("InvalidService", f"Mend spec.service.{field}: {error}")) from None

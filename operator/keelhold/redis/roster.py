@@ -6,11 +6,13 @@ from keelhold.api.base import Json, Kind
 from keelhold.api.redis import FEWER_DATABASES, Redis, count_databases
 from keelhold.api.roles import RoleRecord
 from keelhold.redis import names
-from keelhold.redis.group import View
+from keelhold.redis.group import Group, View
 from keelhold.redis.record import claim_note
 from keelhold.redis.resources.archive import sidecar_limits
+from keelhold.redis.resources.certificates import Certificates
 from keelhold.redis.resources.platform import Platform
 from keelhold.redis.resources.pod import member_labels, member_pod, revision
+from keelhold.redis.resources.transport import Transport
 from keelhold.runtime.children import Children
 from keelhold.runtime.errors import Conflict, Forbidden, Invalid
 from keelhold.runtime.kinds import CLAIM, POD
@@ -25,6 +27,7 @@ class Roster:
     record: RoleRecord | None
     children: Children
     platform: Platform
+    group: Group
 
     @property
     def names(self) -> list[str]:
@@ -36,6 +39,14 @@ class Roster:
     @property
     def claims(self) -> Claims:
         return Claims(self.children, self.redis.spec.persistence, "spec.persistence")
+
+    @property
+    def certificates(self) -> Certificates | None:
+        return self.group.keyring.certificates.get()
+
+    @property
+    def transport(self) -> Transport:
+        return Transport.of(self.redis.spec.tls, self.existing(POD).values(), self.certificates)
 
     @property
     def is_asleep(self) -> bool:
@@ -66,7 +77,8 @@ class Roster:
         annotations = dig(pod, "metadata", "annotations", default={})
         restart = self.redis.metadata.annotations.get(names.RESTART)
         is_restarted = not restart or restart == annotations.get(names.RESTART)  # Removing it asks for nothing.
-        return not is_restarted or annotations.get(names.REVISION_ANNOTATION) != revision(self.redis, self.platform)
+        wanted = revision(self.redis, self.platform, self.transport.listeners)
+        return not is_restarted or annotations.get(names.REVISION_ANNOTATION) != wanted
 
     async def keep(self, member: str, view: View | None) -> None:
         if self.is_asleep:
@@ -118,7 +130,8 @@ class Roster:
         if accepted is not None:
             redis = redis.model_copy(update={"spec": redis.spec.model_copy(update={"config": accepted})})
         create = self.children.rehearse if dry_run else self.children.create
+        pod = member_pod(redis, member, self.platform, self.transport.listeners, self.children.cached(CLAIM, member))
         try:
-            await create(POD, member_pod(redis, member, self.platform, self.children.cached(CLAIM, member)))
+            await create(POD, pod)
         except Invalid as error:
             raise Halt(Stalled("InvalidPod", f"Mend spec.pod or spec.resources: {error}")) from None

@@ -7,6 +7,7 @@ from keelhold.api.quantity import parse_quantity
 from keelhold.api.redis import MemberStatus, count_databases
 from keelhold.redis import names
 from keelhold.redis.group import View
+from keelhold.redis.planner.observation import Contact
 from keelhold.redis.resources.config import directives_of
 from keelhold.redis.roster import Roster
 from keelhold.runtime.conditions import condition
@@ -54,7 +55,22 @@ def conditions(roster: Roster, view: View) -> list[Condition]:
         if roster.redis.spec.paused
         else condition("Paused", False, "Managed")
     )
-    return [available, paused, _spread(list(roster.existing(POD).values()))]
+    return [available, paused, reachability(roster, view), _spread(list(roster.existing(POD).values()))]
+
+
+def reachability(roster: Roster, view: View) -> Condition:
+    if not view.unreachable:
+        return condition("Reachable", True, "Reachable", "The operator reaches every member that runs.")
+    states = "; ".join(f"{name} runs and {contact.value}" for name, contact in view.unreachable.items())
+    if Contact.DENIED in view.unreachable.values():
+        remedy = "It has other passwords or certificates than its Secrets. Restore those, or delete its pod."
+    else:
+        remedy = (
+            f"If its node is up, allow TCP {' and '.join(map(str, roster.transport.ports))} to the pods with the label "
+            f"{names.GROUP_LABEL}={roster.redis.metadata.name} from each other, and from the operator's in the "
+            f"namespace {roster.platform.operator_namespace}. spec.networkPolicy.enabled does that on this side."
+        )
+    return condition("Reachable", False, "MemberUnreachable", f"Out of the operator's reach: {states}. {remedy}")
 
 
 def _databases(roster: Roster, view: View) -> int:

@@ -20,6 +20,7 @@ from keelhold.api.base import Json
 from keelhold.api.redis import RedisSpec
 from keelhold.redis.members.connection import Lost, Rejected, Words
 from keelhold.redis.resources import config
+from keelhold.redis.resources.transport import Listeners
 from keelhold.replies import fields_of
 from keelhold.runtime.children import Children
 from keelhold.runtime.kinds import POD
@@ -54,7 +55,8 @@ async def tune(ask: Ask, spec: RedisSpec, pod: Json, children: Children, *, is_s
     if not is_staying or changed - values.keys() - {"maxmemory"}:
         return False
     if changed:
-        await children.amend(POD, pod, {"metadata": {"annotations": config.annotations(spec, touched)}})
+        annotations = config.annotations(spec, Listeners.of(pod), touched)
+        await children.amend(POD, pod, {"metadata": {"annotations": annotations}})
     return True
 
 

@@ -6,7 +6,6 @@ from functools import partial
 
 from keelhold.api.base import Json
 from keelhold.redis import names
-from keelhold.redis.group import Group
 from keelhold.redis.members.connection import Lost
 from keelhold.redis.observer import is_running
 from keelhold.redis.resources.config import asked_directives, directives_of
@@ -23,7 +22,6 @@ class Updates:
     """Of one reconcile."""
 
     roster: Roster
-    group: Group
     status: Json
     due: list[str] = field(default_factory=list)
     """The members that need a new pod."""
@@ -33,7 +31,7 @@ class Updates:
 
     async def run(self) -> None:
         roster, redis, pods = self.roster, self.roster.redis, self.roster.existing(POD)
-        self.group.replace_pods(frozenset())  # Nothing is replaced if this halts.
+        self.roster.group.replace_pods(frozenset())  # Nothing is replaced if this halts.
         if redis.spec.hibernated:
             await roster.children.delete(POD, roster.children.cached(POD, names.trial_pod(redis.metadata.name)))
             return
@@ -48,25 +46,27 @@ class Updates:
             self.status["config"] = None
         if self.due:
             await roster.rehearse(self.due[0])
-            self.group.replace_pods(frozenset(uid_of(pods[name]) for name in self.due), redis.metadata.generation)
+            self.roster.group.replace_pods(
+                frozenset(uid_of(pods[name]) for name in self.due), redis.metadata.generation
+            )
 
     @property
     def _run_ids(self) -> dict[str, str]:
-        return self.group.view.run_ids if self.group.view else {}
+        return self.roster.group.view.run_ids if self.roster.group.view else {}
 
     async def _learn_format(self) -> None:
         """INFO does not give the RDB version that a server writes, and the end of every dump does."""
-        roles = self.group.view.roles if self.group.view else {}
+        roles = self.roster.group.view.roles if self.roster.group.view else {}
         for primary in (name for name, role in roles.items() if role == "Primary"):
             run_id = self._run_ids[primary]
             with suppress(Lost, TimeoutError):
-                if run_id not in self.group.data_formats:
-                    (dump,) = await self.group.ask(primary, run_id, [("FUNCTION", "DUMP")])
+                if run_id not in self.roster.group.notes.data_formats:
+                    (dump,) = await self.roster.group.ask(primary, run_id, [("FUNCTION", "DUMP")])
                     if not isinstance(dump, str):
                         return
                     version = int.from_bytes(dump.encode(errors="surrogateescape")[-10:-8], "little")
-                    self.group.data_formats = {run_id: version}
-                self.status["dataFormat"] = self.group.data_formats[run_id]
+                    self.roster.group.notes.data_formats = {run_id: version}
+                self.status["dataFormat"] = self.roster.group.notes.data_formats[run_id]
 
     async def _tune(self, name: str, pod: Json) -> bool:
         """False if only a new pod will do."""
@@ -78,7 +78,7 @@ class Updates:
         if is_deleting(pod) or not is_judge or not (changed or (is_staying and directives_of(pod))):
             return is_staying
         try:
-            ask = partial(self.group.ask, name, self._run_ids.get(name, ""))
+            ask = partial(self.roster.group.ask, name, self._run_ids.get(name, ""))
             can_stay = await tune(ask, spec, pod, roster.children, is_staying=is_staying)
         except Refused as refusal:
             self.status["config"] = {key: value for key, value in directives_of(pod).items() if value is not None}

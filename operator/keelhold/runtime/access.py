@@ -1,6 +1,7 @@
 """Finds the cluster and the credentials: a kubeconfig, or the pod's service account."""
 
 import os
+import re
 import ssl
 import time
 from dataclasses import dataclass
@@ -52,6 +53,17 @@ async def find_access(kubeconfig: str = "", context: str = "") -> Access:
             f"Found no cluster in {source}: {str(cause).rstrip('.')}. "
             "Give a working kubeconfig with --kubeconfig or KUBECONFIG."
         ) from None
+
+
+def cluster_domain() -> str:
+    """No API gives it, but the kubelet puts it into each pod's search path."""
+    resolver = Path("/etc/resolv.conf")
+    found = (
+        re.search(r"^search\b.*?\ssvc\.([-a-z0-9.]*[a-z0-9])", resolver.read_text(), re.MULTILINE)
+        if resolver.exists()
+        else None
+    )
+    return found[1] if found else "cluster.local"
 
 
 def _from_pod(configuration: Configuration) -> str:

@@ -16,7 +16,7 @@ from keelhold.runtime.conditions import summarize
 from keelhold.runtime.errors import ApiError, Conflict, Forbidden, NotFound
 from keelhold.runtime.metrics import ControllerMetrics, result_of
 from keelhold.runtime.objects import MANAGED_BY, Key, condition_of, dig, is_deleting, selector_text
-from keelhold.runtime.outcome import Done, Failed, Halt, Outcome, Stalled, Undecided, Waiting
+from keelhold.runtime.outcome import Done, Failed, Halt, Outcome, Stalled, Trouble, Undecided, Waiting
 from keelhold.runtime.queue import WorkQueue
 from keelhold.runtime.reconciler import Attempt, Mapping, R, Reconciler
 from keelhold.runtime.watches import Watch
@@ -167,7 +167,7 @@ class Controller(Generic[R]):
             self._cluster.events.emit(self._kind, body, outcome.reason, outcome.message)
 
 
-def outcome_of(error: Exception) -> Waiting | Failed | Stalled:
+def outcome_of(error: Exception) -> Trouble:
     if isinstance(error, Halt):
         return error.outcome
     if isinstance(error, Forbidden) and "cannot" in str(error) and "resource" in str(error):

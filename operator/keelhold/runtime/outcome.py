@@ -44,12 +44,13 @@ class Undecided:
     """Too little is known yet to say. Status stays as it is, so that a restart writes nothing."""
 
 
-Outcome = Done | Waiting | Failed | Stalled | Undecided
+Trouble = Waiting | Failed | Stalled
+Outcome = Done | Trouble | Undecided
 
 
 class Halt(Exception):
     """Ends a reconcile with an outcome, from any depth."""
 
-    def __init__(self, outcome: Waiting | Failed | Stalled) -> None:
+    def __init__(self, outcome: Trouble) -> None:
         super().__init__(outcome.message)
         self.outcome = outcome

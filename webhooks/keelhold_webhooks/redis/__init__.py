@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from keelhold.api.base import Json
 from keelhold.api.redis import NAME, NO_HIBERNATION, RedisSpec
 from keelhold.runtime.objects import dig
-from keelhold_webhooks.redis import changes, config, memory, recovery
+from keelhold_webhooks.redis import access, changes, config, memory, recovery
 from keelhold_webhooks.rules import Finding, Rules, findings_of, name_faults, quoted_fractions
 
 
@@ -36,6 +36,7 @@ class RedisRules(Rules):
         if spec.hibernated and not spec.persistent:
             yield Finding("spec.hibernated", NO_HIBERNATION)
         yield from recovery.faults(spec, body["metadata"].get("name", ""))
+        yield from access.faults(spec, body)
         if spec.image and (fault := self.policy.image_fault(spec.image)):
             yield Finding("spec.image", fault)
         yield from (Finding(f"spec.pod.{path}", fault) for path, fault in self.policy.pod_faults(spec.pod))
@@ -44,7 +45,8 @@ class RedisRules(Rules):
         (spec, malformed), (old_spec, _) = _readable_part(body["spec"]), _readable_part(old["spec"])
         unreadable = tuple(".".join(fault.path.split(".")[:2]) for fault in malformed)
         status = dig(old, "status", default={})
-        found = (*changes.faults(spec, old_spec, status), *recovery.faults_of_change(spec, old_spec, status))
+        checks = (changes.faults, recovery.faults_of_change, access.faults_of_change)
+        found = (fault for check in checks for fault in check(spec, old_spec, status))
         return (fault for fault in found if not fault.path.startswith(unreadable))
 
     def warnings(self, body: Json) -> Iterator[Finding]:
@@ -60,6 +62,7 @@ class RedisRules(Rules):
             yield Finding("spec.persistence.mode", message)
         yield from memory.warnings(spec)
         yield from recovery.warnings(spec)
+        yield from access.warnings(spec)
 
 
 def _readable_part(spec: Json) -> tuple[RedisSpec, list[Finding]]:

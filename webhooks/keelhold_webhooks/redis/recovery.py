@@ -18,7 +18,7 @@ def faults(spec: RedisSpec, name: str) -> Iterator[Finding]:
         yield from request_faults("spec.backup.resources", spec.backup.resources.requests, spec.backup.resources.limits)
     if spec.archiving and not spec.persistent:
         yield Finding("spec.backup.continuous.enabled", NEEDS_VOLUMES)
-    if spec.bootstrap and not spec.persistent:
+    if spec.bootstrap and not spec.external and not spec.persistent:
         yield Finding("spec.bootstrap", NEEDS_VOLUMES)
     target = spec.bootstrap.archive.target if spec.bootstrap and spec.bootstrap.archive else None
     if target and target.time and second_of(target.time) > time.time() + _CLOCK_SKEW:

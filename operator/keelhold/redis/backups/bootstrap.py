@@ -14,7 +14,7 @@ from keelhold.api.times import second_of
 from keelhold.archive.task import Task
 from keelhold.redis import names
 from keelhold.redis.backups import runs
-from keelhold.redis.backups.inventory import redis_of
+from keelhold.redis.dependants import redis_of
 from keelhold.redis.resources.jobs import Jobs
 from keelhold.redis.roster import Roster
 from keelhold.runtime.cache import Cache
@@ -60,15 +60,27 @@ class Restore:
             seed and not is_deleting(seed) and redis.status.bootstrap and redis.status.bootstrap.claim == uid_of(seed)
         )
         has_started = record and record.bootstrapped and (redis.status.bootstrap or self.roster.existing(POD))
-        if bootstrap and not (is_restored or has_started or redis.spec.hibernated):
+        if bootstrap and not (bootstrap.external or is_restored or has_started or redis.spec.hibernated):
             await self._restore(bootstrap, name)
         if not await runs.stop(children, name):
             raise Halt(Waiting("Restoring", f"The Job {name} is letting go of the volume.", runs.LOOK_AGAIN))
 
+    def stores(self) -> list[Store]:
+        """The one that it reads, until the group has started."""
+        bootstrap, record = self.roster.redis.spec.bootstrap, self.roster.redis.status.roles
+        is_due = bootstrap and not bootstrap.external and not (record and record.bootstrapped)
+        return [self._task(bootstrap)[0]] if bootstrap and is_due else []
+
     async def refuse_adoption(self) -> None:
         """Also where the members run on, so that their data is never taken for what was asked for."""
         redis, record = self.roster.redis, self.roster.record
-        if redis.spec.bootstrap and not redis.status.bootstrap and record and record.bootstrapped:
+        if (
+            redis.spec.bootstrap
+            and not redis.status.bootstrap
+            and record
+            and record.bootstrapped
+            and not record.imported
+        ):
             message = (
                 "Nothing is restored, as the claims of an earlier Redis of this name hold data. Remove spec.bootstrap "
                 "to go on with that data, or restore under another name."

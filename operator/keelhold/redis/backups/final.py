@@ -22,7 +22,8 @@ async def secure(cluster: Cluster, inventory: Inventory, redis: Json, claims: li
     """Whether the data may go: no final backup is asked for, or it has completed. It halts while that runs."""
     asked = dig(redis, "spec", "backup", "finalBackup", default={})
     has_data = dig(redis, "status", "roles", "confirmed") or record_from_claims(Key.of(redis).name, claims)
-    if has_data and dig(redis, "spec", "bootstrap") and not dig(redis, "status", "bootstrap"):
+    is_own = dig(redis, "status", "bootstrap") or dig(redis, "status", "roles", "imported")
+    if has_data and dig(redis, "spec", "bootstrap") and not is_own:
         return False  # Its restore was refused, so the data is an earlier Redis's.
     if not (asked.get("enabled") and has_data):
         return True

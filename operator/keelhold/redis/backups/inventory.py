@@ -9,9 +9,9 @@ from keelhold.api.base import Json
 from keelhold.api.recovery import Retention
 from keelhold.api.times import second_of, seconds_of
 from keelhold.redis import names
+from keelhold.redis.dependants import Dependants
 from keelhold.runtime.cluster import Cluster
 from keelhold.runtime.errors import Conflict, NotFound
-from keelhold.runtime.index import Index
 from keelhold.runtime.objects import Key, dig, is_deleting, uid_of
 
 _FAILURES_KEPT = 5
@@ -30,27 +30,20 @@ class Entry(NamedTuple):
         return Key.of(self.body).name
 
 
-def redis_of(backup: Json) -> Key:
-    return Key(Key.of(backup).namespace, dig(backup, "spec", "redisRef", "name", default=""))
-
-
 class Inventory:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
-        self._index = Index(cluster.cache, RedisBackup.kind, redis_of)
+        self._backups = Dependants(cluster.cache, RedisBackup.kind)
 
     def of(self, redis: Key, installation: str) -> list[Entry]:
         """Oldest first, and the unfinished last. Those of an earlier Redis of that name are not among them."""
-        bodies = self._bodies(redis)
+        bodies = self._backups.of(redis)
         own = (body for body in bodies if dig(body, "status", "location", "id", default=installation) == installation)
         entries = [_entry(body) for body in own if not is_deleting(body)]
         return sorted(entries, key=lambda entry: (not entry.completed_at, entry.completed_at, entry.name))
 
     def deleting(self, redis: Key) -> int:
-        return sum(map(is_deleting, self._bodies(redis)))
-
-    def _bodies(self, redis: Key) -> Iterable[Json]:
-        return filter(None, (self._cluster.cache.get(RedisBackup.kind, key) for key in self._index.keys(redis)))
+        return sum(map(is_deleting, self._backups.of(redis)))
 
     async def add(self, redis: Json, name: str, origin: str, *, keep: bool = False) -> None:
         """It has no owner and is retained, so that nothing but retention takes a backup with it."""

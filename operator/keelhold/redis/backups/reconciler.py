@@ -109,7 +109,7 @@ class BackupReconciler(Reconciler[RedisBackup]):
                 f"{member.name}.{names.headless_service(group)}.{namespace}.svc" for member in redis.status.members
             ]
             task = replace(_task(backup, location, redis), name=backup.metadata.name, hosts=hosts)
-            return Jobs.of(redis, self._platform, location.store).backup(task)
+            return Jobs.of(redis, self._platform, location.store).backup(task, is_secure=redis.status.tls is not None)
 
         ending = await self._run(backup, attempt, "backup", job, _RUNNING)
         if isinstance(ending, runs.Failure):
@@ -152,7 +152,8 @@ class BackupReconciler(Reconciler[RedisBackup]):
         assert location
         saved = backup.status.pod or {}
         resources = Resources.model_validate(saved.get("resources", {}))
-        jobs = Jobs(self._platform, PodOptions.model_validate(saved), resources, location.store)
+        options = PodOptions.model_validate(saved)
+        jobs = Jobs(backup.spec.redis_ref.name, self._platform, options, resources, location.store)
         store = redis.spec.backup.store if redis and redis.spec.backup else None
         if redis and store and (store.url, store.endpoint) == (location.store.url, location.store.endpoint):
             jobs = Jobs.of(redis, self._platform, store)

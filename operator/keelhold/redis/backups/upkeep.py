@@ -1,7 +1,6 @@
 """A Redis's schedule and retention, and what its status says of its backups."""
 
 import time
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
@@ -14,8 +13,6 @@ from keelhold.redis.backups.archiving import follow_archive
 from keelhold.redis.backups.figures import Figures
 from keelhold.redis.backups.inventory import Entry, Inventory, expired
 from keelhold.redis.group import Group
-from keelhold.redis.members.connection import Lost
-from keelhold.redis.resources.credentials import backup_user
 from keelhold.runtime.conditions import condition
 from keelhold.runtime.errors import ApiError
 from keelhold.runtime.objects import Key, condition_of, timestamp
@@ -38,7 +35,7 @@ class Upkeep:
     async def run(self) -> None:
         settings, record, attempt = self.redis.spec.backup, self.redis.status.roles, self.attempt
         if settings is None or not (record and record.bootstrapped):
-            self.group.figures = None
+            self.group.notes.figures = None
             attempt.status["backup"] = None
             attempt.dropped_conditions.extend(("BackedUp", "Archiving"))
             return
@@ -46,13 +43,12 @@ class Upkeep:
         status = attempt.status["backup"] = (before.to_json() if before.id == record.history else {}) | {
             "id": record.history
         }
-        figures = self.group.figures = self.group.figures or Figures()
+        figures = self.group.notes.figures = self.group.notes.figures or Figures()
         entries = self.inventory.of(Key.of(attempt.body), record.history)
         _note_history(entries, status)
         await follow_archive(self.redis, attempt, figures, status)
         try:
             if not self.redis.spec.paused:
-                await self._admit_backup_user()
                 # Neither waits for the other: under a quota, retention is what makes room.
                 await run_each(
                     partial(self._schedule, settings, entries, status), partial(self._retain, settings, entries)
@@ -71,17 +67,6 @@ class Upkeep:
             figures.note(status, is_unverified=settings.verify.enabled and _is_unverified(entries))
         if entries and not entries[-1].completed_at:
             attempt.revisits.append(_WHILE_RUNNING)
-
-    async def _admit_backup_user(self) -> None:
-        """A member that has run since before the operator knew backups lacks the user."""
-        view, credentials, admitted = self.group.view, self.group.credentials, self.group.admitted_backups
-        run_ids = view.run_ids if view else {}
-        admitted.intersection_update(run_ids.values())
-        for member, run_id in run_ids.items():
-            if credentials and run_id not in admitted:
-                with suppress(Lost, TimeoutError):
-                    (reply,) = await self.group.ask(member, run_id, [("ACL", "SETUSER", *backup_user(credentials))])
-                    admitted.update([run_id] if reply == "OK" else [])
 
     async def _schedule(self, settings: BackupSettings, entries: list[Entry], status: Json) -> None:
         """Runs that were missed, or that found a backup under way, become one that is late."""

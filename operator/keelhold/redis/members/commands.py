@@ -12,6 +12,7 @@ from keelhold.redis.members.reading import QUESTIONS
 from keelhold.redis.planner import steps
 from keelhold.redis.planner.observation import Limits
 from keelhold.replies import fields_of
+from keelhold.runtime.secrets import bytes_of
 
 _TIMEOUT = 1.0
 _ARRIVAL_MS = 500
@@ -28,7 +29,8 @@ _UNPAUSE: Words = ("CLIENT", "UNPAUSE")
 CLOSE_CLIENTS: tuple[Words, ...] = tuple(("CLIENT", "KILL", "TYPE", kind) for kind in ("normal", "pubsub"))
 
 
-async def execute(step: steps.Command, connections: Mapping[str, Connection]) -> None:  # noqa: C901
+async def execute(step: steps.Command, connections: Mapping[str, Connection], password: str) -> None:  # noqa: C901
+    """`password` is the one for replication."""
     connection = connections[step.member]
     match step:
         case steps.Detach():
@@ -36,9 +38,10 @@ async def execute(step: steps.Command, connections: Mapping[str, Connection]) ->
         case steps.Demote():
             await _demote(connection, step.hold)
         case steps.Attach():
-            # The primary lists its replicas by address, and behind NAT or a mesh it would see another.
-            announce = ("CONFIG", "SET", "replica-announce-ip", step.address)
-            await connection.run([announce, ("REPLICAOF", step.upstream, names.PORT), _UNPAUSE], _TIMEOUT)
+            is_secure = any(other.is_secure for other in connections.values() if other.host == step.upstream)
+            port = names.TLS_PORT if is_secure and connection.is_secure else names.PORT
+            login = (names.REPLICATION_USER, password)
+            await follow(connection, step.upstream, port, login, is_secure=port == names.TLS_PORT)
         case steps.Promote():
             await connection.run([_UNPAUSE, *_stamping(step, ("REPLICAOF", "NO", "ONE"))], _TIMEOUT)
         case steps.Restamp():
@@ -55,6 +58,15 @@ async def execute(step: steps.Command, connections: Mapping[str, Connection]) ->
             await connection.run(CLOSE_CLIENTS, _TIMEOUT)
         case _:
             assert_never(step)
+
+
+async def follow(member: Connection, host: str, port: int, login: tuple[str, str], *, is_secure: bool) -> None:
+    """It sets the login each time, since the member may have followed the source of an import."""
+    # The primary lists its replicas by address, and behind NAT or a mesh it would see another.
+    settings: Words = ("replica-announce-ip", member.host, "masteruser", bytes_of(login[0]))
+    settings += ("masterauth", bytes_of(login[1]))
+    settings += ("tls-replication", "yes" if is_secure else "no") if member.is_secure else ()
+    await member.run([("CONFIG", "SET", *settings), ("REPLICAOF", host, port), _UNPAUSE], _TIMEOUT)
 
 
 def _limits(limits: Limits) -> Words:
@@ -98,12 +110,15 @@ async def _confirm(connection: Connection, step: steps.Confirm) -> None:
 async def _drain(primary: Connection, replica: Connection, step: steps.Drain) -> None:
     """Safety never rests on the pause, which can run out: the offsets are read again after the demotion."""
     await primary.run([("CLIENT", "PAUSE", _PAUSE_MS, "WRITE")], _TIMEOUT)
-    target = await _offset(primary)
-    deadline = asyncio.get_running_loop().time() + _DRAIN_SECONDS
+    if not await catches_up(replica, await _offset(primary), _DRAIN_SECONDS) and step.insist:
+        raise Rejected(f"{step.replica} has not caught up yet")
+
+
+async def catches_up(replica: Connection, target: int, seconds: float) -> bool:
+    deadline = asyncio.get_running_loop().time() + seconds
     while (is_behind := await _offset(replica) < target) and asyncio.get_running_loop().time() < deadline:
         await asyncio.sleep(0.002)
-    if is_behind and step.insist:
-        raise Rejected(f"{step.replica} has not caught up yet")
+    return not is_behind
 
 
 async def _offset(connection: Connection) -> int:

@@ -5,13 +5,14 @@ sent on a new connection or sent twice, a batch is one write, and a closed socke
 """
 
 import asyncio
+import ssl
 from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any, Self, cast
 
 import hiredis
 
-Words = tuple[str | int, ...]
+Words = tuple[str | bytes | int, ...]
 
 
 class Lost(Exception):
@@ -24,6 +25,7 @@ class Rejected(Exception):
 
 class Connection(asyncio.Protocol):
     def __init__(self, on_lost: Callable[[], None]) -> None:
+        self.host, self.is_secure = "", False
         self._on_lost = on_lost
         self._reader = hiredis.Reader(
             replyError=Rejected, encoding="utf-8", errors="surrogateescape", notEnoughData=...
@@ -38,8 +40,9 @@ class Connection(asyncio.Protocol):
         """What the server last said of itself, and until when that may stand in while it is busy."""
 
     @classmethod
-    async def open(cls, host: str, port: int, on_lost: Callable[[], None]) -> Self:
-        _, connection = await asyncio.get_running_loop().create_connection(lambda: cls(on_lost), host, port)
+    async def open(cls, host: str, port: int, on_lost: Callable[[], None], tls: ssl.SSLContext | None = None) -> Self:
+        _, connection = await asyncio.get_running_loop().create_connection(lambda: cls(on_lost), host, port, ssl=tls)
+        connection.host, connection.is_secure = host, tls is not None
         return connection
 
     @property
@@ -76,7 +79,7 @@ class Connection(asyncio.Protocol):
         replies = await self.ask(commands, timeout)
         for command, reply in zip(commands, replies, strict=True):
             if isinstance(reply, Rejected):
-                raise Rejected(f"{command[0]}: {reply}")
+                raise Rejected(f"{command[0]!s}: {reply}")
         return replies
 
     def close(self) -> None:
@@ -102,6 +105,9 @@ class Connection(asyncio.Protocol):
     def connection_lost(self, exc: Exception | None) -> None:
         by_the_server, self._transport = self._transport is not None, None
         if self._answered and not self._answered.done():
-            self._answered.set_exception(Lost("the connection was closed"))
+            # With TLS 1.3, a server refuses our certificate only after we have finished the handshake.
+            is_refusal = isinstance(exc, ssl.SSLError) and "ALERT" in str(exc.reason)
+            error = Rejected("it refuses our certificate") if is_refusal else Lost("the connection was closed")
+            self._answered.set_exception(error)
         elif by_the_server:
             self._on_lost()

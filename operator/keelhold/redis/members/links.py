@@ -1,18 +1,32 @@
 """Keeps a connection to each member, and reads them all without waiting for the slow ones."""
 
 import asyncio
+import ssl
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from keelhold.redis import names
 from keelhold.redis.members.connection import Connection, Lost, Rejected
 from keelhold.redis.members.reading import read
 from keelhold.redis.planner.observation import Contact, Server
+from keelhold.redis.resources.certificates import Certificates
 
 _PATIENCE = 1.0  # For a member that answered last time.
 _GLANCE = 0.01  # For one that did not: a failover must not wait for the member that it is about.
 _GIVE_UP = 3.0  # Then the connection is made anew, since TCP would back off for much longer.
+
+
+class Endpoint(NamedTuple):
+    address: str | None
+    is_secure: bool = False
+
+
+@dataclass(frozen=True, repr=False)
+class Login:
+    password: str
+    certificates: Certificates | None = None
 
 
 @dataclass(frozen=True)
@@ -25,9 +39,10 @@ class Reading:
 
 
 class _Link:
-    def __init__(self, name: str, address: str | None, wake: Callable[[], None]) -> None:
+    def __init__(self, name: str, endpoint: Endpoint, wake: Callable[[], None]) -> None:
         self.name = name
-        self.address = address
+        self.endpoint = endpoint
+        self.address = endpoint.address
         self.responsive = True
         self._wake = wake
         self._connection: Connection | None = None
@@ -36,7 +51,7 @@ class _Link:
         self._heard = False
         self._last = Contact.SILENT
 
-    def ask(self, password: str) -> asyncio.Task[Server | Contact] | None:
+    def ask(self, login: Login) -> asyncio.Task[Server | Contact] | None:
         """Starts a probe, unless an earlier one is still out."""
         if self.address is None or (self._probe and not self._probe.done()):
             return None
@@ -44,7 +59,7 @@ class _Link:
         if self._heard:
             # A late answer counts, or a member that is slower than a glance would never be read again.
             self.responsive, self._heard, self._silent_since = True, False, self._asked_at
-        self._probe = asyncio.create_task(self._read(self.address, password))
+        self._probe = asyncio.create_task(self._read(self.address, login))
         return self._probe
 
     def reading(self, since: float) -> Reading:
@@ -75,13 +90,13 @@ class _Link:
         if self._heard:
             self._wake()
 
-    async def _read(self, address: str, password: str) -> Server | Contact:
+    async def _read(self, address: str, login: Login) -> Server | Contact:
         answer: Server | Contact
         try:
             if not (self._connection and self._connection.is_open):
-                self._connection = await self._connect(address, password)
+                self._connection = await self._connect(address, login)
             answer = await read(self._connection, self.name, address, _GIVE_UP)
-        except Rejected:
+        except (Rejected, ssl.SSLCertVerificationError):
             answer = Contact.DENIED
         except (ConnectionError, Lost):
             answer = Contact.REFUSED
@@ -91,17 +106,20 @@ class _Link:
         self._heard = self._last in (Contact.ANSWERED, Contact.LOADING)
         return answer
 
-    async def _connect(self, address: str, password: str) -> Connection:
+    async def _connect(self, address: str, login: Login) -> Connection:
+        tls = login.certificates.context if login.certificates and self.endpoint.is_secure else None
+        if self.endpoint.is_secure and tls is None:
+            raise Rejected("the group has no certificate")
         async with asyncio.timeout(_PATIENCE):
-            connection = await Connection.open(address, names.PORT, self._wake)
+            connection = await Connection.open(address, names.TLS_PORT if tls else names.PORT, self._wake, tls)
         # A command of ours that timed out, or a former leader's, could still run. Closing its connection
         # drops it, so what is read next cannot be undone from behind.
-        login = (
-            ("AUTH", names.OPERATOR_USER, password),
+        greeting = (
+            ("AUTH", names.OPERATOR_USER, login.password),
             ("CLIENT", "KILL", "USER", names.OPERATOR_USER, "SKIPME", "yes"),
         )
         try:
-            await connection.run(login, _GIVE_UP)
+            await connection.run(greeting, _GIVE_UP)
         except Rejected:
             connection.close()
             raise
@@ -113,16 +131,16 @@ class Links:
         self._wake = wake
         self._links: dict[str, _Link] = {}
 
-    async def read(self, addresses: Mapping[str, str | None], password: str) -> dict[str, Reading] | None:
+    async def read(self, endpoints: Mapping[str, Endpoint], login: Login) -> dict[str, Reading] | None:
         """None if our own event loop stalled meanwhile: a member's silence would then prove nothing."""
-        for name, address in addresses.items():
-            if name not in self._links or self._links[name].address != address:
+        for name, endpoint in endpoints.items():
+            if name not in self._links or self._links[name].endpoint != endpoint:
                 if name in self._links:
                     self._links[name].close()
-                self._links[name] = _Link(name, address, self._wake)
+                self._links[name] = _Link(name, endpoint, self._wake)
 
         started = time.monotonic()
-        probes = {link: probe for link in self._links.values() if (probe := link.ask(password))}
+        probes = {link: probe for link in self._links.values() if (probe := link.ask(login))}
         if expected := [probe for link, probe in probes.items() if link.responsive]:
             await asyncio.wait(expected, timeout=_PATIENCE)
         if doubtful := [probe for link, probe in probes.items() if not link.responsive and not probe.done()]:

@@ -62,6 +62,4 @@ def replica_lags(primary: Server) -> dict[str, tuple[int, int]]:
 
 def _upstream(fields: dict[str, str]) -> str | None:
     port = int(fields.get("master_port", 0))
-    if port == 0:
-        return None
-    return fields["master_host"] if port == names.PORT else f"{fields['master_host']}:{port}"
+    return names.upstream(fields["master_host"], port) if port else None

@@ -13,21 +13,24 @@ an earlier plan: the next observation alone says what is left to do.
 
 from dataclasses import replace
 
-from keelhold.redis.planner import changes, election, hibernation, upkeep
+from keelhold.redis.planner import changes, election, hibernation, importing, upkeep
 from keelhold.redis.planner.observation import Observation
 from keelhold.redis.planner.steps import Plan
 
 
 def plan(seen: Observation) -> Plan:
     primary = seen.serving_primary
-    planned = upkeep.plan(seen, primary) if primary else election.plan(seen)
+    if seen.source:
+        planned = importing.plan(seen, seen.source)
+    else:
+        planned = upkeep.plan(seen, primary) if primary else election.plan(seen)
     # An election that has begun is finished first, since it has taken every member's role away.
     is_electing = seen.record.electing and planned.report.reason == "Electing"
     if seen.paused and not is_electing and not (primary and upkeep.is_completing_a_change(seen)):
         return Plan(planned.report)
     if seen.hibernated and not seen.paused and not is_electing:
         return hibernation.sleep(seen, planned)
-    if seen.record.hibernating:
+    if seen.record.hibernating and not seen.source:
         planned = hibernation.wake(seen, planned)
     if not planned.chains and not seen.paused and (mending := changes.replace_broken(seen)):
         return replace(planned, chains=(mending,))

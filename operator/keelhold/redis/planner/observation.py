@@ -55,7 +55,7 @@ class Contact(Enum):
     ABSENT = "is not running"
     REFUSED = "refuses connections"
     SILENT = "does not answer"
-    DENIED = "refuses the operator's login"
+    DENIED = "refuses the operator's login or certificate"
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Server:
     has_keys: bool = False
     is_primary: bool = False
     upstream: str | None = None
-    """The address that it follows. None for a primary, and for a member with no role."""
+    """The host that it follows, with the port unless that is a member's. None for a primary, or with no role."""
     link_up: bool = False
     last_io_seconds: int = -1
     replication_id: str = ""
@@ -144,6 +144,27 @@ class Request:
 
 
 @dataclass(frozen=True)
+class Source:
+    """The primary of `spec.bootstrap.external`, as it described itself just before the members did."""
+
+    host: str
+    port: int
+    replication_id: str = ""
+    offset: int = 0
+
+    @property
+    def address(self) -> str:
+        return names.address(self.host, self.port)
+
+
+class Obstacle(NamedTuple):
+    """Why the source cannot be followed now."""
+
+    reason: str
+    message: str
+
+
+@dataclass(frozen=True)
 class Observation:
     group: str
     size: int
@@ -168,6 +189,9 @@ class Observation:
     failover: Failover = _DEFAULT_FAILOVER
     paused: bool = False
     hibernated: bool = False
+    source: Source | Obstacle | None = None
+    """Set while an import has yet to start the group."""
+    cutover: bool = False
 
     @cached_property
     def servers(self) -> dict[str, Server]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from keelhold.api.roles import RoleRecord
-from keelhold.redis.planner.observation import Limits, Stamp
+from keelhold.redis.planner.observation import Limits, Source, Stamp
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,27 @@ class Attach:
     member: str
     address: str
     upstream: str
+
+
+@dataclass(frozen=True)
+class Follow:
+    """Attach a member to the source of an import."""
+
+    member: str
+    source: Source
+
+
+@dataclass(frozen=True)
+class PauseSource:
+    """Pause the source's writes for good. Fail, and let them go on, unless the member then has them all."""
+
+    member: str
+    source: Source
+
+
+@dataclass(frozen=True)
+class ResumeSource:
+    """Undo a pause that led to no promotion."""
 
 
 @dataclass(frozen=True)
@@ -134,7 +155,9 @@ class Announce:
 
 
 Command = Detach | Demote | Attach | Promote | Restamp | Configure | Confirm | AwaitReplicas | Drain | CloseClients
-Step = Save | Recheck | Command | Route | Replace | Discard | SetAside | Announce
+ImportStep = Follow | PauseSource | ResumeSource
+Action = Command | ImportStep | Route | Replace | Discard | SetAside
+Step = Save | Recheck | Action | Announce
 
 # Steps that run in order. When one fails the rest of its chain is dropped, and other chains go on.
 Chain = tuple[Step, ...]

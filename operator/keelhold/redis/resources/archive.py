@@ -13,6 +13,7 @@ from keelhold.api.times import seconds_of
 from keelhold.archive import task
 from keelhold.archive.task import Task
 from keelhold.redis import names
+from keelhold.redis.resources.certificates import CERTIFICATE_FILE, KEY_FILE, TRUST_FILE
 from keelhold.runtime.objects import dig
 from keelhold.workloads.security import RESTRICTED
 
@@ -43,8 +44,8 @@ def container(command: str, image: str, options: PodOptions, resources: Resource
     }
 
 
-def volumes(store: Store, group: str | None = None) -> list[Json]:
-    """With a `group`, also the password for its members.
+def volumes(store: Store, group: str | None = None, *, is_secure: bool = False) -> list[Json]:
+    """With a `group`, also what it takes to log in to its members.
 
     The user's Secrets are optional: a missing one is reported, and must never keep a member from starting.
     """
@@ -52,6 +53,10 @@ def volumes(store: Store, group: str | None = None) -> list[Json]:
     sources: list[Json] = [{"downwardAPI": {"items": [{"path": task.TASK_FILE, "fieldRef": annotation}]}}]
     if group:
         sources.append(_secret_file(names.credentials_secret(group), task.PASSWORD_FILE))
+    if group and is_secure:
+        files = zip((CERTIFICATE_FILE, KEY_FILE, TRUST_FILE), task.MEMBER_TLS_FILES, strict=True)
+        items = [{"key": key, "path": path} for key, path in files]
+        sources.append({"secret": {"name": names.certificates_secret(group), "items": items}})
     if store.ca_secret:
         sources.append(_secret_file(store.ca_secret.name, task.CA_FILE, optional=True))
     keys = [{"secret": {"name": secret.name, "optional": True}} for secret in filter(None, [store.credentials_secret])]

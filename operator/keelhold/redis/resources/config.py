@@ -7,20 +7,23 @@ from keelhold.api.base import Json
 from keelhold.api.redis import RedisSpec
 from keelhold.api.sizing import maxmemory, maxmemory_for
 from keelhold.redis import names
+from keelhold.redis.resources.certificates import CERTIFICATE_FILE, KEY_FILE, TRUST_FILE
+from keelhold.redis.resources.transport import Listeners
 from keelhold.runtime.objects import dig
 
 USERS_FILE = "users.conf"
 
 _MEBIBYTE = 2**20
+_CLIENT_AUTH = {"None": "no", "Optional": "optional", "Required": "yes"}
 
 # Each directive that a pod's server may have been given, with its value in the pod's file or None.
 Directives = dict[str, str | None]
 
 
-def annotations(spec: RedisSpec, touched: Iterable[str] = ()) -> dict[str, str]:
+def annotations(spec: RedisSpec, listeners: Listeners, touched: Iterable[str] = ()) -> dict[str, str]:
     """Each pod carries its own file, so a bad directive can reach only the one member being replaced."""
     return {
-        names.CONFIG_ANNOTATION: _render(spec),
+        names.CONFIG_ANNOTATION: _render(spec, listeners),
         names.MAXMEMORY_ANNOTATION: str(maxmemory(spec)),
         **directives_annotation(dict.fromkeys(touched) | asked_directives(spec)),
     }
@@ -51,11 +54,11 @@ def own_defaults(spec: RedisSpec) -> dict[str, str]:
     }
 
 
-def _render(spec: RedisSpec) -> str:
+def _render(spec: RedisSpec, listeners: Listeners) -> str:
     # The later line wins: the user's override the defaults, and nothing overrides the last group.
     directives = [*own_defaults(spec).items(), *sorted((spec.config | {"maxmemory": maxmemory(spec)}).items())]
     lines = [f"{name} {quoted(str(value))}" for name, value in directives]
-    return "\n".join([*lines, *_required(spec), f"include {names.CONFIG_PATH}/{USERS_FILE}", ""])
+    return "\n".join([*lines, *_ports(listeners), *_required(spec), f"include {names.CONFIG_PATH}/{USERS_FILE}", ""])
 
 
 def quoted(value: str) -> str:
@@ -64,9 +67,20 @@ def quoted(value: str) -> str:
     return f'"{"".join(plain)}"'
 
 
+def _ports(listeners: Listeners) -> list[str]:
+    """Whether a replica's link has TLS is set with its primary, since that depends on both."""
+    secure = [
+        f"tls-port {names.TLS_PORT}",
+        f"tls-cert-file {names.TLS_PATH}/{CERTIFICATE_FILE}",
+        f"tls-key-file {names.TLS_PATH}/{KEY_FILE}",
+        f"tls-ca-cert-file {names.TLS_PATH}/{TRUST_FILE}",
+        f"tls-auth-clients {_CLIENT_AUTH[listeners.client_auth]}",
+    ]
+    return [f"port {names.PORT if listeners.plain else 0}", *(secure if listeners.tls else ())]
+
+
 def _required(spec: RedisSpec) -> list[str]:
     return [
-        f"port {names.PORT}",
         f"dir {names.DATA_PATH}",
         f"appendonly {'yes' if spec.persistent else 'no'}",
         # Every member boots with no role. It serves nobody and feeds no replica until the operator has

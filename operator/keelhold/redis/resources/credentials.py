@@ -1,26 +1,28 @@
-"""A group's passwords, and the two Secrets that hold them."""
+"""A group's passwords and users, and the Secret that holds them."""
 
-import hashlib
 import hmac
+import json
 import secrets
-from dataclasses import astuple, dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Self
-from urllib.parse import quote
 
+from keelhold.api.acl import default_rights
 from keelhold.api.base import Json
 from keelhold.archive import task
 from keelhold.redis import names
+from keelhold.redis.resources.accounts import DEFAULT, Account
 from keelhold.redis.resources.config import USERS_FILE, quoted
-from keelhold.runtime.objects import Key
 from keelhold.runtime.secrets import secret_of, value_of
 
 PROBE_FILE = "probe-password"
 
 _KEYS = ("password", "operator-password", "replication-password", PROBE_FILE)
+_ACCOUNTS = "accounts.json"
 
-# @admin could change roles, and CONFIG GET shows the replication password. The three function commands
-# could remove the stamp, and are in no category that marks them as dangerous.
-_CLIENT_RULES = "~* &* +@all -@admin +client|list -function|flush -function|delete -function|restore"
+
+def new_password() -> str:
+    return secrets.token_hex(24)
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,61 +30,68 @@ class Credentials:
     """Each is unique to the group, so a member that gets another group's old address links to nobody."""
 
     client: str
+    """The password that `default` has, or would start with."""
     operator: str
     replication: str
     probe: str
+    accounts: tuple[Account, ...] = ()
+    revision: int = 0
+    """Rises with each change of the accounts."""
 
     @property
     def backup(self) -> str:
         """Derived, so that a Secret from before there were backups is still whole."""
         return hmac.new(self.operator.encode(), b"backup", "sha256").hexdigest()[:48]
 
+    @cached_property
+    def users(self) -> dict[str, list[str]]:
+        """Every user that a member is to have, with the words that define it."""
+        own = (
+            (names.OPERATOR_USER, self.operator, "~* &* +@all"),
+            (names.REPLICATION_USER, self.replication, "+psync +sync +replconf +ping"),
+            (names.PROBE_USER, self.probe, "+ping +info"),
+            (task.USER, self.backup, "+sync +replconf +info +fcall_ro +bgrewriteaof"),
+        )
+        accounts = (*self.accounts, *(Account(name, password, tuple(rules.split())) for name, password, rules in own))
+        # A server that is told nothing of `default` lets anyone in.
+        return {DEFAULT: ["off"]} | {account.username: account.words for account in accounts}
+
+    def account(self, username: str) -> Account | None:
+        return next((account for account in self.accounts if account.username == username), None)
+
+    def with_accounts(self, accounts: tuple[Account, ...]) -> Self:
+        if accounts == self.accounts:
+            return self
+        client = next((account.password for account in accounts if account.username == DEFAULT), self.client)
+        return replace(self, client=client, accounts=accounts, revision=self.revision + 1)
+
     @classmethod
     def generate(cls, client: str | None = None) -> Self:
-        client = client or secrets.token_hex(24)
-        return cls(client, secrets.token_hex(24), secrets.token_hex(24), secrets.token_hex(24))
+        return cls(client or new_password(), new_password(), new_password(), new_password())
 
     @classmethod
     def from_secret(cls, secret: Json | None) -> Self | None:
-        passwords = [value_of(secret, key) for key in _KEYS]
-        return cls(*passwords) if all(passwords) else None
+        client, operator, replication, probe = passwords = [value_of(secret, key) for key in _KEYS]
+        if not all(passwords):
+            return None
+        try:
+            stored = json.loads(value_of(secret, _ACCOUNTS))
+            accounts, revision = tuple(map(Account.from_json, stored["accounts"])), int(stored["revision"])
+        except (ValueError, KeyError, TypeError):  # It is from before there were accounts.
+            accounts, revision = (Account(DEFAULT, client, default_rights()),), 0
+        return cls(client, operator, replication, probe, accounts, revision)
 
 
 def credentials_secret(group: str, credentials: Credentials) -> Json:
-    values = dict(zip(_KEYS, astuple(credentials), strict=True))
-    values |= {task.PASSWORD_FILE: credentials.backup, USERS_FILE: _users(credentials)}
+    passwords = (credentials.client, credentials.operator, credentials.replication, credentials.probe)
+    accounts = {"revision": credentials.revision, "accounts": [asdict(account) for account in credentials.accounts]}
+    values = dict(zip(_KEYS, passwords, strict=True)) | {_ACCOUNTS: json.dumps(accounts)}
+    values |= {task.PASSWORD_FILE: credentials.backup, USERS_FILE: _users_file(credentials)}
     return secret_of(names.credentials_secret(group), values)
 
 
-def connection_secret(key: Key, credentials: Credentials) -> Json:
-    host = f"{names.primary_service(key.name)}.{key.namespace}.svc"
-    values = {
-        "host": host,
-        "port": str(names.PORT),
-        "username": "default",
-        "password": credentials.client,
-        "uri": f"redis://default:{quote(credentials.client, safe='')}@{host}:{names.PORT}",
-    }
-    return secret_of(names.connection_secret(key.name), values)
-
-
-def backup_user(credentials: Credentials) -> list[str]:
-    return _user(task.USER, credentials.backup, "+sync +replconf +info +fcall_ro +bgrewriteaof")
-
-
-def _user(name: str, password: str, rules: str) -> list[str]:
-    """The words that follow `user` in the file, or `ACL SETUSER`."""
-    return [name, "on", f"#{hashlib.sha256(password.encode()).hexdigest()}", *rules.split()]
-
-
-def _users(credentials: Credentials) -> str:
-    users = (
-        _user("default", credentials.client, _CLIENT_RULES),
-        _user(names.OPERATOR_USER, credentials.operator, "~* &* +@all"),
-        _user(names.REPLICATION_USER, credentials.replication, "+psync +sync +replconf +ping"),
-        _user(names.PROBE_USER, credentials.probe, "+ping +info"),
-        backup_user(credentials),
-    )
-    lines = [f"user {' '.join(words)}" for words in users]
+def _users_file(credentials: Credentials) -> str:
+    lines = [f"user {' '.join(map(quoted, (name, *words)))}" for name, words in credentials.users.items()]
     lines += [f"masteruser {names.REPLICATION_USER}", f"masterauth {quoted(credentials.replication)}"]
-    return "\n".join(lines) + "\n"
+    # It acts only while `default` has no password, and would then shut every client out.
+    return "\n".join([*lines, "protected-mode no", ""])

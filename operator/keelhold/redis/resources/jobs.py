@@ -33,6 +33,7 @@ def job_options(options: PodOptions) -> Json:
 class Jobs:
     """Each method gives a Job's spec."""
 
+    group: str
     platform: Platform
     options: PodOptions
     resources: Resources
@@ -40,10 +41,12 @@ class Jobs:
 
     @classmethod
     def of(cls, redis: Redis, platform: Platform, store: Store) -> "Jobs":
-        return cls(platform, redis.spec.pod, redis.spec.backup.resources if redis.spec.backup else Resources(), store)
+        resources = redis.spec.backup.resources if redis.spec.backup else Resources()
+        return cls(redis.metadata.name, platform, redis.spec.pod, resources, store)
 
-    def backup(self, task: Task) -> Json:
-        return self._spec(task, [self._container("backup")], archive.volumes(self.store, task.redis))
+    def backup(self, task: Task, *, is_secure: bool) -> Json:
+        volumes = archive.volumes(self.store, self.group, is_secure=is_secure)
+        return self._spec(task, [self._container("backup")], volumes)
 
     def deletion(self, task: Task) -> Json:
         return self._spec(task, [self._container("delete")], archive.volumes(self.store))
@@ -107,7 +110,7 @@ class Jobs:
         }
         # Without the group's label, since its Services and its disruption budget select by that.
         metadata = {
-            "labels": options.labels | MANAGED_BY | {names.JOB_LABEL: task.redis},
+            "labels": options.labels | MANAGED_BY | {names.JOB_LABEL: self.group},
             "annotations": options.annotations | {names.TASK_ANNOTATION: task.dumps()},
         }
         is_refusal = {"operator": "In", "values": [REFUSAL_EXIT_CODE]}

@@ -12,6 +12,9 @@ class Platform:
     archive_image: str
     assigns_user_ids: bool = False
     """True on OpenShift."""
+    operator_namespace: str = "keelhold-system"
+    cluster_domain: str = "cluster.local"
+    certificate_seconds: int = 90 * 24 * 3600
 
     def image_of(self, redis: Redis) -> str:
         """Status comes before the default, so that a new operator never changes a running group's version."""

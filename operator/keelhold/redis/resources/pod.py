@@ -6,9 +6,11 @@ from keelhold.api.redis import Redis, RedisSpec
 from keelhold.api.sizing import container_resources
 from keelhold.redis import names
 from keelhold.redis.resources import archive, config
+from keelhold.redis.resources.certificates import CERTIFICATE_FILE, KEY_FILE
 from keelhold.redis.resources.config import USERS_FILE
 from keelhold.redis.resources.credentials import PROBE_FILE
 from keelhold.redis.resources.platform import Platform
+from keelhold.redis.resources.transport import PORT_NAMES, Listeners
 from keelhold.runtime.drift import digest
 from keelhold.runtime.objects import dig
 from keelhold.workloads.security import RESTRICTED, pod_security
@@ -16,7 +18,7 @@ from keelhold.workloads.security import RESTRICTED, pod_security
 _IMAGE_USER_ID = 999  # The official images have this account, but no USER that would select it.
 
 
-def revision(redis: Redis, platform: Platform) -> str:
+def revision(redis: Redis, platform: Platform, listeners: Listeners) -> str:
     """A digest of what the user asked of a pod, but for its directives, which can change live.
 
     Neither the live pod nor the rendered one would do. Admission changes the first, a new operator
@@ -25,6 +27,8 @@ def revision(redis: Redis, platform: Platform) -> str:
     asked = redis.spec.model_dump(mode="json", by_alias=True, include={"resources", "pod"}, exclude_defaults=True)
     if settings := redis.spec.archiving:
         asked["archive"] = settings.model_dump(mode="json", include={"store", "resources"}, exclude_defaults=True)
+    if listeners.tls:
+        asked["tls"] = [listeners.plain, listeners.client_auth]
     return digest(asked | {"image": platform.image_of(redis)})
 
 
@@ -32,7 +36,7 @@ def member_labels(redis: Redis, member: str) -> dict[str, str]:
     return names.member_selector(redis.metadata.name, member)
 
 
-def member_pod(redis: Redis, member: str, platform: Platform, claim: Json | None = None) -> Json:
+def member_pod(redis: Redis, member: str, platform: Platform, listeners: Listeners, claim: Json | None = None) -> Json:
     spec, options, group = redis.spec, redis.spec.pod, redis.metadata.name
     labels = {"app.kubernetes.io/name": spec.engine.lower()} | options.labels | member_labels(redis, member)
     annotations = {
@@ -40,21 +44,24 @@ def member_pod(redis: Redis, member: str, platform: Platform, claim: Json | None
         "cluster-autoscaler.kubernetes.io/safe-to-evict": "true",
         "kubectl.kubernetes.io/default-container": names.CONTAINER,
         **options.annotations,
-        names.REVISION_ANNOTATION: revision(redis, platform),
+        names.REVISION_ANNOTATION: revision(redis, platform, listeners),
         **({names.RESTART: restart} if (restart := redis.metadata.annotations.get(names.RESTART)) else {}),
-        **config.annotations(spec),
+        **config.annotations(spec, listeners),
     }
     sidecars = [s | {"securityContext": RESTRICTED | (s.get("securityContext") or {})} for s in options.sidecars]
     volumes = list(options.volumes)
+    if listeners.tls:
+        volumes.append({"name": "keelhold-tls", "secret": {"secretName": names.certificates_secret(group)}})
+        annotations[names.CLIENT_AUTH_ANNOTATION] = listeners.client_auth
     if settings := spec.archiving:
         # Not an init container that restarts: the server would wait for that, and for its image.
         sidecars.insert(0, archive.sidecar(redis, settings, platform.archive_image))
-        volumes += archive.volumes(settings.store, group)
+        volumes += archive.volumes(settings.store, group, is_secure=listeners.tls)
         annotations |= archive.sidecar_annotation(redis, settings)
     pod_spec = {
         "hostname": member,
         "subdomain": names.headless_service(group),
-        "containers": [_server(spec, member, platform.image_of(redis), claim), *sidecars],
+        "containers": [_server(spec, member, platform.image_of(redis), listeners, claim), *sidecars],
         "volumes": [_data_volume(spec, member), _config_volume(group, member), *volumes],
         **surroundings(options, platform),
         **_scheduling(options, group),
@@ -92,10 +99,15 @@ def _arguments(spec: RedisSpec, member: str, claim: Json | None) -> list[str]:
     return ["sh", "-c", f'cd {names.DATA_PATH} && {first} && exec docker-entrypoint.sh "$@"', "sh", *server]
 
 
-def _server(spec: RedisSpec, member: str, image: str, claim: Json | None) -> Json:
+def _server(spec: RedisSpec, member: str, image: str, listeners: Listeners, claim: Json | None) -> Json:
     program = spec.engine.lower()
     login = f"read -r REDISCLI_AUTH <{names.CONFIG_PATH}/{PROBE_FILE}; export REDISCLI_AUTH"
-    client = f"{program}-cli -e --user {names.PROBE_USER}"
+    # On loopback there is nobody else to be taken for the server.
+    secure = f"--tls --insecure --cert {names.TLS_PATH}/{CERTIFICATE_FILE} --key {names.TLS_PATH}/{KEY_FILE}"
+    client = f"{program}-cli -e --user {names.PROBE_USER}" + (
+        "" if listeners.plain else f" -p {names.TLS_PORT} {secure}"
+    )
+    following = f"*master_port:{names.PORT}*" + (f"|*master_port:{names.TLS_PORT}*" if listeners.tls else "")
     # PING succeeds only on a primary, or on a replica in sync. So it cannot serve for liveness, and
     # nothing does: a restart never helps a server that is loading, or that waits for a role.
     ping = f"{login}; exec {client} ping"
@@ -103,7 +115,7 @@ def _server(spec: RedisSpec, member: str, image: str, claim: Json | None) -> Jso
     # Time with no role does not count, since it may then hold writes that the election has to find.
     await_handover = (
         f"{login}; case $({client} info replication) in *role:master*slave0:*) ;; *) exit 0;; esac; left=40; "
-        f'while [ "$left" -gt 0 ]; do case $({client} info replication) in *master_port:{names.PORT}*) exit 0;; '
+        f'while [ "$left" -gt 0 ]; do case $({client} info replication) in {following}) exit 0;; '
         "*role:master*slave0:*) left=$((left - 1));; *role:master*) left=$((left - 8));; esac; sleep 0.2; done"
     )
     return present(
@@ -112,7 +124,7 @@ def _server(spec: RedisSpec, member: str, image: str, claim: Json | None) -> Jso
             "image": image,
             "imagePullPolicy": spec.pod.image_pull_policy,
             "args": _arguments(spec, member, claim),
-            "ports": [{"name": "redis", "containerPort": names.PORT}],
+            "ports": [{"name": PORT_NAMES[port], "containerPort": port} for port in listeners.ports],
             "resources": container_resources(spec.resources),
             "readinessProbe": {
                 "exec": {"command": ["sh", "-c", ping]},
@@ -126,6 +138,7 @@ def _server(spec: RedisSpec, member: str, image: str, claim: Json | None) -> Jso
             "volumeMounts": [
                 archive.DATA_MOUNT,
                 {"name": "keelhold", "mountPath": names.CONFIG_PATH, "readOnly": True},
+                *[{"name": "keelhold-tls", "mountPath": names.TLS_PATH, "readOnly": True}] * listeners.tls,
             ],
         }
     )

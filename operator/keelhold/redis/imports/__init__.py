@@ -1,0 +1,1 @@
+"""Taking over the data of a live server. `planner/importing.py` decides the steps."""

@@ -1,0 +1,43 @@
+"""Gives each member the group's users. ACLs do not replicate, and a member's file can be a minute old."""
+
+import asyncio
+from collections.abc import Iterable
+from contextlib import suppress
+from weakref import WeakKeyDictionary
+
+from keelhold.redis.members.connection import Connection, Lost, Rejected, Words
+from keelhold.redis.resources.accounts import DEFAULT
+from keelhold.redis.resources.credentials import Credentials
+from keelhold.runtime.secrets import bytes_of
+
+_TIMEOUT = 1.0
+_TRIAL_USER = "keelhold-trial"
+
+
+class Users:
+    def __init__(self) -> None:
+        self._given: WeakKeyDictionary[Connection, dict[str, list[str]]] = WeakKeyDictionary()
+
+    def has(self, connection: Connection, credentials: Credentials) -> bool:
+        return self._given.get(connection) == credentials.users
+
+    async def give(self, connections: Iterable[Connection], credentials: Credentials) -> None:
+        """A member that fails here stays without them, and holds nothing else up."""
+        if due := [each for each in connections if not each.is_busy and not self.has(each, credentials)]:
+            await asyncio.gather(*(self._give(connection, credentials.users) for connection in due))
+
+    async def _give(self, connection: Connection, users: dict[str, list[str]]) -> None:
+        with suppress(Lost, Rejected, TimeoutError):
+            present, (_, flags, *_) = await connection.run([("ACL", "USERS"), ("ACL", "GETUSER", DEFAULT)], _TIMEOUT)
+            # Each is replaced in one step, which its clients do not notice. Deleting one closes them.
+            commands: list[Words] = [("ACL", "SETUSER", name, "reset", *words) for name, words in users.items()]
+            commands += [("ACL", "DELUSER", bytes_of(name)) for name in present if name not in users]
+            if "nopass" in flags and "nopass" not in users[DEFAULT]:
+                commands.append(("CLIENT", "KILL", "USER", DEFAULT))  # They have never shown a password.
+            await connection.run([*commands, ("CONFIG", "SET", "protected-mode", "no")], _TIMEOUT)
+            self._given[connection] = users
+
+
+def trial_of(rights: Iterable[str]) -> list[Words]:
+    """The first reply says whether the server takes these rules. The user is off, and is gone at once."""
+    return [("ACL", "SETUSER", _TRIAL_USER, "reset", *rights), ("ACL", "DELUSER", _TRIAL_USER)]

@@ -1,0 +1,163 @@
+"""A group that starts from a live server.
+
+The first member follows the source, and the others follow that member, so that all are in sync at the cutover.
+The cutover pauses the source, and then promotes and stamps the first member. A stamp comes after all the data in
+a member's log. So a first member that has one never follows again, and one that has lost it can follow again
+with no loss: the source is still paused, and no client is let in before the stamp is confirmed.
+"""
+
+from dataclasses import replace
+
+from keelhold.api.roles import Import, RoleRecord
+from keelhold.redis import names
+from keelhold.redis.planner import voters
+from keelhold.redis.planner.observation import Observation, Obstacle, Server, Source, Stamp
+from keelhold.redis.planner.steps import (
+    Announce,
+    Attach,
+    Chain,
+    Detach,
+    Follow,
+    PauseSource,
+    Plan,
+    Promote,
+    Replace,
+    Report,
+    ResumeSource,
+    Save,
+    Step,
+)
+
+_WHILE_SYNCING = 0.5
+_CUTTING_OVER = Report("CuttingOver", "The source's writes are paused, and this group is taking its place.")
+
+
+def plan(seen: Observation, source: Source | Obstacle) -> Plan:
+    record = seen.record
+    seed = seen.members[record.primary.name if record.primary else seen.admitted[0]]
+    if seed.server and seen.own_stamp(seed.server) and record.imported:
+        return _start(seen, seed.server, record.imported)
+    if record.size != seen.size and seed.name in names.members(seen.group, seen.size):
+        return _doing(Report("Starting", "Its size is changing."), Save(record.model_copy(update={"size": seen.size})))
+    if (forced := seen.forced) and forced.name in record.names:
+        message = f"{forced.name} starts the group without the source, as {names.FORCE_PRIMARY} names it."
+        return _doing(_CUTTING_OVER, *_promotion(seen, forced), Announce("PossibleDataLoss", message, warning=True))
+    if isinstance(source, Obstacle):
+        # An unfit source is not left to be synced from when it next restarts.
+        is_unfit = source.reason == "SourceRefused" and seed.server and not seed.server.detached
+        chains = ((Detach(seed.name),),) if is_unfit else ()
+        return Plan(Report(source.reason, source.message, needs_attention=source.reason != "Starting"), chains)
+    if waiting := _unready(seen, seed.name):
+        return Plan(waiting, look_again=_WHILE_SYNCING)
+    return _follow(seen, seen.servers[seed.name], source)
+
+
+def lag_of(seen: Observation) -> int | None:
+    """In bytes. None until the first member has had its full sync."""
+    seed = seen.servers.get(seen.record.primary.name) if seen.record.primary else None
+    if seed and isinstance(seen.source, Source) and _is_following(seed, seen.source):
+        return max(seen.source.offset - seed.offset, 0)
+    return None
+
+
+def _unready(seen: Observation, seed: str) -> Report | None:
+    """A member is enlisted only while it is empty, so whatever an enlisted one holds has come from the source."""
+    if holders := [name for name, s in seen.servers.items() if s.has_keys and name not in seen.record.names]:
+        message = (
+            f"Nothing is imported, as {', '.join(holders)} holds data that would be overwritten. "
+            "Delete its claim and its pod, or import under another name."
+        )
+        return Report("VolumesHoldData", message, needs_attention=True)
+    if seed not in seen.servers:
+        return Report("Starting", f"The import starts with {seed}, which {seen.members[seed].contact.value}.")
+    return None
+
+
+def _follow(seen: Observation, seed: Server, source: Source) -> Plan:
+    is_paused = bool(seen.record.imported and seen.record.imported.paused)
+    record = _enlisted(seen, seed, Import(source=source.address, paused=is_paused and seen.cutover))
+    report = _assess(seen, seed, source)
+    resumption = (ResumeSource(),) if is_paused and not seen.cutover else ()
+    if record != seen.record:
+        return _doing(report, *resumption, Save(record))
+    if report.reason == "Following" and seen.cutover:
+        paused = record.model_copy(update={"imported": Import(source=source.address, paused=True)})
+        promotion = _promotion(replace(seen, record=paused), seed)
+        # The epoch is saved before the pause, so that the source does not wait for the API server.
+        return _doing(_CUTTING_OVER, promotion[0], PauseSource(seed.name, source), *promotion[1:])
+    chains = [(step,) for step in _attachments(seen, seed)]
+    # Also while its link is down, since the source's password may have changed.
+    is_astray = seed.upstream != names.upstream(source.host, source.port) or not (seed.link_up or seed.syncing)
+    following: list[Chain] = [(Follow(seed.name, source),)] if is_astray else []
+    return Plan(report, (*following, *chains, *_renewal(seen)), 1.0 if report.settled else _WHILE_SYNCING)
+
+
+def _assess(seen: Observation, seed: Server, source: Source) -> Report:
+    if seed.syncing:
+        return Report("Syncing", f"{seed.name} is taking a full copy of {source.address}.")
+    if not _is_following(seed, source):
+        message = (
+            f"{seed.name} is connecting to {source.address}. If this lasts, see its log: the member must be able to "
+            "reach the source, and the source's user needs +ping +info +psync +replconf +client|pause +client|unpause."
+        )
+        return Report("Connecting", message)
+    if behind := [name for name in seen.admitted if name != seed.name and not seen.is_in_sync(name, seed)]:
+        return Report("Syncing", f"{seed.name} follows {source.address}. Still to catch up: {', '.join(behind)}.")
+    message = (
+        f"Every member follows {source.address}. To take its place, set spec.bootstrap.external.cutover: Immediate."
+    )
+    return Report("Following", message, settled=True)
+
+
+def _is_following(seed: Server, source: Source) -> bool:
+    return seed.link_up and seed.replication_id == source.replication_id
+
+
+def _renewal(seen: Observation) -> tuple[Chain, ...]:
+    """A hold can outlast many changes of the spec. The source has all the data, so any pod may go."""
+    members = [seen.members[name] for name in seen.admitted]
+    due = [member.name for member in members if member.outdated]
+    is_free = not seen.away and not any(member.terminating for member in members)
+    return ((Replace(due[-1]),),) if due and is_free else ()
+
+
+def _start(seen: Observation, seed: Server, imported: Import) -> Plan:
+    """Until every member has the stamp, since one with keys and no stamp would be set aside as unknown."""
+    if not (seed.is_primary and seed.process == seen.record.primary):
+        return _doing(_CUTTING_OVER, *_promotion(seen, seed))
+    if (record := _enlisted(seen, seed, imported)) != seen.record:
+        return _doing(_CUTTING_OVER, Save(record))
+    is_stamped = all(seen.own_stamp(server) for server in _followers(seen, seed))
+    if is_stamped and len(seed.replicas) >= record.write_quorum and all(map(seen.is_overdue, seen.away)):
+        done = Announce("Imported", f"{seed.name} is the primary, with the data of {imported.source}.")
+        return _doing(_CUTTING_OVER, *voters.confirmation(seen, seed, record.size), done)
+    return Plan(_CUTTING_OVER, tuple((step,) for step in _attachments(seen, seed)), look_again=0.05)
+
+
+def _promotion(seen: Observation, winner: Server) -> Chain:
+    record = _enlisted(seen, winner, seen.record.imported)
+    record = record.model_copy(update={"epoch": record.epoch + 1, "spent_override": seen.override})
+    return Save(record), Promote(winner.name, Stamp(record.history, record.epoch, 0), seen.limits_of(winner.name))
+
+
+def _enlisted(seen: Observation, seed: Server, imported: Import | None) -> RoleRecord:
+    """No write has been confirmed yet, so a member's new process simply takes the place of its last."""
+    record = seen.record
+    known = {process.name: process for process in (*record.voters, record.primary) if process}
+    known |= {server.name: server.process for server in _followers(seen, seed)}
+    others = tuple(process for name, process in sorted(known.items()) if name != seed.name and name in seen.admitted)
+    changes = {"primary": seed.process, "voters": others, "imported": imported, "hibernating": False}
+    return record.model_copy(update=changes)
+
+
+def _followers(seen: Observation, seed: Server) -> list[Server]:
+    others = (server for name, server in seen.servers.items() if name in seen.admitted and server is not seed)
+    return [server for server in others if server.name in seen.record.names or not server.has_keys]
+
+
+def _attachments(seen: Observation, seed: Server) -> list[Attach]:
+    return [Attach(s.name, s.address, seed.address) for s in _followers(seen, seed) if s.upstream != seed.address]
+
+
+def _doing(report: Report, *chain: Step) -> Plan:
+    return Plan(report, (chain,), look_again=0)

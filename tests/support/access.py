@@ -1,0 +1,93 @@
+"""Users, passwords and certificates, as the integration tests and the e2e tests both handle them."""
+
+import base64
+import socket
+import ssl
+from datetime import timedelta
+
+import redis
+
+from hack.handle import Handle, eventually
+from keelhold.api.user import RedisUser
+from keelhold.pki.issue import CLIENT, SERVER, new_authority, sign
+from keelhold.redis.resources.transport import Listeners
+from keelhold.runtime.kinds import POD, SECRET
+from keelhold.runtime.objects import is_deleting
+from keelhold.runtime.secrets import value_of
+
+DAY = timedelta(days=1)
+
+
+def put_secret(group, name, **values):
+    """With no label. An underscore in a key stands for a dot."""
+    encoded = {key: value if isinstance(value, bytes) else value.encode() for key, value in values.items()}
+    data = {key.replace("_", "."): base64.b64encode(value).decode() for key, value in encoded.items()}
+    if group.child(SECRET, name):
+        group.kube.patch(SECRET, group.namespace, name, {"data": data})
+    else:
+        group.kube.create(SECRET, group.namespace, name, data=data)
+    return {"name": name}
+
+
+def put_certificate(group, name, authority=None, purposes=(SERVER, CLIENT), lifetime=DAY):
+    authority = authority or new_authority(DAY)
+    leaf = sign(authority, [f"{group.name}-rw.{group.namespace}.svc"], lifetime, *purposes)
+    put_secret(group, name, tls_crt=leaf.certificate, tls_key=leaf.key, ca_crt=authority.certificate)
+    return leaf
+
+
+def user_of(group, name, **spec):
+    handle = Handle(group.kube, group.namespace, name, RedisUser.kind)
+    return handle.create(redisRef={"name": group.name}, **spec)
+
+
+def told(group, key, secret=None):
+    return value_of(group.child(SECRET, secret or f"{group.name}-connection"), key)
+
+
+def members(group):
+    return [member["name"] for member in group.status("members")]
+
+
+def logins(group, password, username="default"):
+    """For each member, whether it takes the password."""
+
+    def takes(member):
+        with group.client(group.address_of(member), username=username, password=password) as client:
+            try:
+                return bool(client.client_id())
+            except redis.AuthenticationError:
+                return False
+            except redis.ResponseError:
+                return True
+
+    return [takes(member) for member in members(group)]
+
+
+def served(group):
+    """The certificates that the members show."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+
+    def shown(member):
+        with context.wrap_socket(socket.create_connection((group.address_of(member), 6380), 5)) as link:
+            return ssl.DER_cert_to_PEM_cert(link.getpeercert(binary_form=True)).encode()
+
+    return {shown(member) for member in members(group)}
+
+
+def replication_links(group):
+    """They stay the same for as long as no link drops and no member restarts."""
+    primary = group.admin(group.primary)
+    return primary.info()["run_id"], sorted(link["id"] for link in primary.client_list("replica"))
+
+
+def wait_for_ports(group, *ports):
+    """Until every member listens on just these, and the group is whole."""
+
+    def listening():
+        pods = [group.kube.get(POD, group.namespace, member) for member in members(group)]
+        return all(pod and Listeners.of(pod).ports == ports and not is_deleting(pod) for pod in pods)
+
+    eventually(listening, lambda: f"ports {ports}: {group.status()}", 300)
+    return group.wait_until_ready()

@@ -1,0 +1,33 @@
+"""A client of a source behind Sentinel."""
+
+import threading
+from contextlib import contextmanager, suppress
+
+import redis
+
+from hack.handle import eventually
+
+
+@contextmanager
+def scripted_writes(source):
+    """Gives the keys whose writes were acknowledged. By a script, which gets past more fences than a command does."""
+    acknowledged, done = [], threading.Event()
+
+    def write():
+        number = 0
+        while not done.wait(0.01):
+            with suppress(redis.RedisError), source.client(source.primary_port()) as client:
+                client.connection_pool.connection_kwargs["socket_timeout"] = 0.5
+                while not done.wait(0.001):
+                    number += 1
+                    client.eval("return redis.call('set', KEYS[1], 1)", 1, f"written:{number}")
+                    acknowledged.append(f"written:{number}")
+
+    thread = threading.Thread(target=write)
+    thread.start()
+    try:
+        eventually(lambda: len(acknowledged) > 200, "some writes")
+        yield acknowledged
+    finally:
+        done.set()
+        thread.join()

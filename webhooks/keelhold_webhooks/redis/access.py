@@ -1,0 +1,63 @@
+"""What is wrong or risky in `spec.auth`, `spec.tls` and the Services' options, beyond their models."""
+
+import ipaddress
+from collections.abc import Iterator
+
+from keelhold.api.base import Json
+from keelhold.api.redis import BY_WAY_OF_ALLOW, SOURCE_NEEDS_TLS, RedisSpec
+from keelhold.runtime.objects import dig
+from keelhold_webhooks import acl
+from keelhold_webhooks.rules import Finding
+
+_PEER_FIELDS = {"podSelector", "namespaceSelector", "ipBlock"}
+
+
+def faults(spec: RedisSpec, body: Json) -> Iterator[Finding]:
+    yield from acl.faults("spec.auth.rules", spec.auth.rules, body)
+    if spec.external and spec.external.tls and not spec.tls.enabled and not dig(body, "status", "bootstrap"):
+        yield Finding("spec.bootstrap.external.tls", SOURCE_NEEDS_TLS)
+    for field, options in (("rw", spec.service.rw), ("ro", spec.service.ro)):
+        for index, network in enumerate(options.load_balancer_source_ranges):
+            if not _is_network(network):
+                yield Finding(f"spec.service.{field}.loadBalancerSourceRanges[{index}]", "write it like 10.0.0.0/8")
+    for index, peer in enumerate(spec.network_policy.clients):
+        if not peer or peer.keys() - _PEER_FIELDS:
+            yield Finding(f"spec.networkPolicy.from[{index}]", "give podSelector, namespaceSelector or ipBlock")
+    for index, rule in enumerate(spec.network_policy.egress):
+        if rule.keys() - {"to", "ports"}:
+            yield Finding(f"spec.networkPolicy.egress[{index}]", "a rule has only `to` and `ports`")
+
+
+def faults_of_change(spec: RedisSpec, old: RedisSpec, status: Json) -> Iterator[Finding]:
+    now, before = spec.tls, old.tls
+    is_leap = (now.is_exclusive and not before.enabled) or (before.is_exclusive and not now.enabled)
+    if is_leap and dig(status, "roles", "confirmed") is not None:
+        yield Finding("spec.tls", BY_WAY_OF_ALLOW)
+
+
+def warnings(spec: RedisSpec) -> Iterator[Finding]:
+    auth, tls, policy = spec.auth, spec.tls, spec.network_policy
+    if not auth.enabled:
+        yield Finding("spec.auth.enabled", "whoever can reach a member can read and delete all the data")
+    if any(not rule.startswith("-") for rule in auth.rules):
+        yield from acl.warnings("spec.auth.rules", auth.rules)
+    if not tls.enabled and (tls.certificate_secret or tls.ca_secret or tls.dns_names or tls.client_auth != "None"):
+        yield Finding("spec.tls", "it does nothing without enabled: true")
+    if tls.certificate_secret and tls.dns_names:
+        yield Finding("spec.tls.dnsNames", "they are only for a certificate that the operator issues")
+    if tls.enabled and tls.client_auth == "Required" and tls.plaintext == "Allow":
+        yield Finding("spec.tls.clientAuth", "port 6379 asks for no certificate while plaintext is Allow")
+    if not policy.enabled and (policy.clients or policy.egress):
+        yield Finding("spec.networkPolicy", "it does nothing without enabled: true")
+    for field, options in (("rw", spec.service.rw), ("ro", spec.service.ro)):
+        if options.type != "ClusterIP" and not tls.is_exclusive:
+            yield Finding(
+                f"spec.service.{field}.type", "passwords and data leave the cluster unencrypted: set spec.tls"
+            )
+
+
+def _is_network(text: str) -> bool:
+    try:
+        return "/" in text and bool(ipaddress.ip_network(text, strict=False))
+    except ValueError:
+        return False

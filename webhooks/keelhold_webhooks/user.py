@@ -1,0 +1,35 @@
+"""Admission for the RedisUser kind."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from pydantic import ValidationError
+
+from keelhold.api.base import Json
+from keelhold.api.user import ANOTHER_USER, RESERVED, RedisUserSpec, is_reserved
+from keelhold_webhooks import acl
+from keelhold_webhooks.rules import Finding, Rules, label_name_faults
+
+
+class UserRules(Rules):
+    def faults(self, body: Json) -> Iterator[Finding]:
+        yield from label_name_faults(body)
+        yield from super().faults(body)
+        if is_reserved(_username(body)):
+            yield Finding("spec.username", RESERVED)
+        with suppress(ValidationError):
+            yield from acl.faults("spec.rules", RedisUserSpec.model_validate(body["spec"]).rules, body)
+
+    def faults_of_change(self, body: Json, old: Json) -> Iterator[Finding]:
+        if body["spec"].get("redisRef") != old["spec"].get("redisRef"):
+            yield Finding("spec.redisRef", ANOTHER_USER)
+        if _username(body) != _username(old):
+            yield Finding("spec.username", ANOTHER_USER)
+
+    def warnings(self, body: Json) -> Iterator[Finding]:
+        with suppress(ValidationError):
+            yield from acl.warnings("spec.rules", RedisUserSpec.model_validate(body["spec"]).rules)
+
+
+def _username(body: Json) -> str:
+    return str(body["spec"].get("username") or body["metadata"].get("name", ""))
