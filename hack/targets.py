@@ -16,7 +16,7 @@ from hack.cache import CACHE
 from hack.controlplane import CONTEXT
 from hack.generate import dump_yaml
 from hack.kube import Kube, kubectl
-from hack.localcluster import control, faults, layout
+from hack.localcluster import control, faults, layout, traffic
 from hack.shell import ROOT, ToolError, last_line, run, write_secret
 from hack.tools import program
 from keelhold.runtime.kinds import POD
@@ -109,6 +109,13 @@ class OwnCluster(Target):
     def audit_log(self) -> Path:
         raise Unsupported(f"{self.title} keeps no audit log")
 
+    def flows(self) -> set[traffic.Flow]:
+        raise Unsupported(f"{self.title} does not show its nodes' connections")
+
+    def dns_of_another_domain(self) -> tuple[str, str]:
+        """The address of a DNS server, and a second domain under which it has the cluster's names."""
+        raise Unsupported(f"{self.title} has only one DNS domain")
+
     def require_growing_volumes(self) -> None:
         raise Unsupported(f"{self.title} cannot expand a volume")
 
@@ -168,6 +175,12 @@ class LocalCluster(OwnCluster):
 
     def audit_log(self) -> Path:
         return layout.AUDIT_LOG
+
+    def flows(self) -> set[traffic.Flow]:
+        return traffic.flows()
+
+    def dns_of_another_domain(self) -> tuple[str, str]:
+        return layout.GATEWAY, layout.OTHER_DOMAIN
 
     def require_growing_volumes(self) -> None:
         """Its default class expands."""

@@ -19,6 +19,7 @@ rules:
   - cache.keelhold.io
   resources:
   - redises
+  - redisusers
   - redisbackups
   verbs:
   - get
@@ -36,6 +37,7 @@ rules:
   resources:
   - redises/scale
   - redises/status
+  - redisusers/status
   - redisbackups/status
   verbs:
   - get
@@ -53,6 +55,7 @@ rules:
   - cache.keelhold.io
   resources:
   - redises
+  - redisusers
   - redisbackups
   verbs:
   - create

@@ -16,11 +16,14 @@ metadata:
     features.operators.openshift.io/token-auth-gcp: 'false'
     alm-examples: "[\n  {\n    \"apiVersion\": \"cache.keelhold.io/v1alpha1\",\n    \"kind\": \"Redis\",\n    \"metadata\"\
       : {\n      \"name\": \"shop\"\n    },\n    \"spec\": {\n      \"size\": 3\n    }\n  },\n  {\n    \"apiVersion\": \"\
-      cache.keelhold.io/v1alpha1\",\n    \"kind\": \"RedisBackup\",\n    \"metadata\": {\n      \"name\": \"orders-before-upgrade\"\
-      \n    },\n    \"spec\": {\n      \"redisRef\": {\n        \"name\": \"orders\"\n      }\n    }\n  },\n  {\n    \"apiVersion\"\
-      : \"app.keelhold.io/v1alpha1\",\n    \"kind\": \"VisitorsApp\",\n    \"metadata\": {\n      \"name\": \"visitors\"\n\
-      \    },\n    \"spec\": {\n      \"frontend\": {\n        \"nodePort\": 30686\n      },\n      \"size\": 1,\n      \"\
-      title\": \"My First Operator\"\n    }\n  }\n]"
+      cache.keelhold.io/v1alpha1\",\n    \"kind\": \"RedisUser\",\n    \"metadata\": {\n      \"name\": \"portal\"\n    },\n\
+      \    \"spec\": {\n      \"redisRef\": {\n        \"name\": \"shop\"\n      },\n      \"rules\": [\n        \"~session:*\"\
+      ,\n        \"+@read\",\n        \"+@write\",\n        \"+@connection\",\n        \"-@dangerous\"\n      ]\n    }\n \
+      \ },\n  {\n    \"apiVersion\": \"cache.keelhold.io/v1alpha1\",\n    \"kind\": \"RedisBackup\",\n    \"metadata\": {\n\
+      \      \"name\": \"orders-before-upgrade\"\n    },\n    \"spec\": {\n      \"redisRef\": {\n        \"name\": \"orders\"\
+      \n      }\n    }\n  },\n  {\n    \"apiVersion\": \"app.keelhold.io/v1alpha1\",\n    \"kind\": \"VisitorsApp\",\n   \
+      \ \"metadata\": {\n      \"name\": \"visitors\"\n    },\n    \"spec\": {\n      \"frontend\": {\n        \"nodePort\"\
+      : 30686\n      },\n      \"size\": 1,\n      \"title\": \"My First Operator\"\n    }\n  }\n]"
     containerImage: localhost/keelhold:0.1.0
   name: keelhold.v0.1.0
 spec:
@@ -33,6 +36,11 @@ spec:
     A `Redis` with `size: 3` is three members on volumes, behind a password. Applications read `uri` from the
 
     Secret `<name>-connection`, and need no Sentinel support: the Service `<name>-rw` leads to the primary.
+
+
+    A `RedisUser` is an ACL user with a Secret of its own. Passwords and TLS certificates change with no
+
+    restart, and a new `Redis` can take over from a live server.
 
 
     A `RedisBackup` puts a snapshot in S3, GCS or Azure, and proves it by a restore. With continuous
@@ -97,6 +105,9 @@ spec:
       - kind: Job
         name: ''
         version: v1
+      - kind: NetworkPolicy
+        name: ''
+        version: v1
       specDescriptors:
       - path: size
         displayName: Size
@@ -138,9 +149,21 @@ spec:
       - path: pod
         displayName: Pod
         description: Settings for the members' pods.
+      - path: auth
+        displayName: Auth
+        description: The user `default`. A RedisUser adds another.
+      - path: tls
+        displayName: Tls
+        description: Encryption.
       - path: service
         displayName: Service
         description: The Services.
+      - path: connectionSecret
+        displayName: Connection secret
+        description: The Secret `<name>-connection`.
+      - path: networkPolicy
+        displayName: Network policy
+        description: Which connections the network allows.
       - path: backup
         displayName: Backup
         description: Backups, and recovery to any second.
@@ -198,6 +221,15 @@ spec:
       - path: aliases
         displayName: Aliases
         description: The aliases that lead to this group.
+      - path: auth
+        displayName: Auth
+        description: How the rotation of the password of `default` stands.
+      - path: tls
+        displayName: Tls
+        description: Present once every member serves TLS, and the connection Secrets say so.
+      - path: external
+        displayName: External
+        description: How the import stands, until its cutover.
       - path: backup
         displayName: Backup
         description: How the backups and the archive stand.
@@ -207,6 +239,55 @@ spec:
       - path: roles
         displayName: Roles
         description: The operator's record for failover. Do not edit it.
+    - name: redisusers.cache.keelhold.io
+      kind: RedisUser
+      version: v1alpha1
+      displayName: RedisUser
+      description: An ACL user on every member of a Redis, with a connection Secret of its own.
+      resources:
+      - kind: Event
+        name: ''
+        version: v1
+      specDescriptors:
+      - path: passwordSecret
+        displayName: Password secret
+        description: Your own password. By default one is generated, and anew at each `keelhold.io/rotate-password` annotation.
+      - path: rotation
+        displayName: Rotation
+        description: What happens when the password changes.
+      - path: redisRef
+        displayName: Redis ref
+        description: The Redis that it logs in to.
+      - path: username
+        displayName: Username
+        description: Its name in the server. By default this object's name. It cannot change.
+      - path: rules
+        displayName: Rules
+        description: ACL rules, one in each item, such as `~session:*` and `+@read`. With none it can only log in.
+      - path: connectionSecret
+        displayName: Connection secret
+        description: Its Secret, `<redis>-user-<this object's name>`.
+      statusDescriptors:
+      - path: observedGeneration
+        displayName: Observed generation
+        description: The generation of the spec that this status describes.
+      - path: lastHandledReconcileAt
+        displayName: Last handled reconcile at
+        description: The value of the annotation `keelhold.io/reconcile-at` when the operator last looked.
+      - path: conditions
+        displayName: Conditions
+        description: '`Ready` always; `Reconciling` and `Stalled` while they hold; and those of the kind.'
+        x-descriptors:
+        - urn:alm:descriptor:io.kubernetes.conditions
+      - path: overlapEndTime
+        displayName: Overlap end time
+        description: When the last former password stops working.
+      - path: username
+        displayName: Username
+        description: Its name in the server.
+      - path: secretName
+        displayName: Secret name
+        description: The Secret that applications read.
     - name: redisbackups.cache.keelhold.io
       kind: RedisBackup
       version: v1alpha1
@@ -449,6 +530,7 @@ spec:
           - cache.keelhold.io
           resources:
           - redises
+          - redisusers
           verbs:
           - get
           - list
@@ -470,6 +552,8 @@ spec:
           resources:
           - redises/status
           - redises/finalizers
+          - redisusers/status
+          - redisusers/finalizers
           - redisbackups/status
           - redisbackups/finalizers
           verbs:
@@ -530,6 +614,17 @@ spec:
           - policy
           resources:
           - poddisruptionbudgets
+          verbs:
+          - get
+          - list
+          - watch
+          - create
+          - patch
+          - delete
+        - apiGroups:
+          - networking.k8s.io
+          resources:
+          - networkpolicies
           verbs:
           - get
           - list
@@ -628,6 +723,48 @@ spec:
       - v1alpha1
       resources:
       - redises
+      operations:
+      - CREATE
+      - UPDATE
+  - type: MutatingAdmissionWebhook
+    generateName: mutate.redisusers.cache.keelhold.io
+    deploymentName: keelhold
+    containerPort: 443
+    targetPort: 9443
+    webhookPath: /mutate/redisusers.cache.keelhold.io
+    admissionReviewVersions:
+    - v1
+    failurePolicy: Fail
+    sideEffects: None
+    timeoutSeconds: 5
+    rules:
+    - apiGroups:
+      - cache.keelhold.io
+      apiVersions:
+      - v1alpha1
+      resources:
+      - redisusers
+      operations:
+      - CREATE
+      - UPDATE
+  - type: ValidatingAdmissionWebhook
+    generateName: validate.redisusers.cache.keelhold.io
+    deploymentName: keelhold
+    containerPort: 443
+    targetPort: 9443
+    webhookPath: /validate/redisusers.cache.keelhold.io
+    admissionReviewVersions:
+    - v1
+    failurePolicy: Fail
+    sideEffects: None
+    timeoutSeconds: 5
+    rules:
+    - apiGroups:
+      - cache.keelhold.io
+      apiVersions:
+      - v1alpha1
+      resources:
+      - redisusers
       operations:
       - CREATE
       - UPDATE

@@ -68,6 +68,55 @@ spec:
             default: {}
             description: What you want.
             properties:
+              auth:
+                default: {}
+                description: The user `default`. A RedisUser adds another.
+                properties:
+                  enabled:
+                    default: true
+                    description: Whether the user `default` needs a password. The other users always do.
+                    type: boolean
+                  passwordSecret:
+                    description: Your own password. By default one is generated, and anew at each `keelhold.io/rotate-password`
+                      annotation.
+                    properties:
+                      key:
+                        default: password
+                        description: The key that holds the password.
+                        maxLength: 253
+                        pattern: ^[-A-Za-z0-9_.]+$
+                        type: string
+                      name:
+                        description: The name of an object in the same namespace.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  rotation:
+                    default: {}
+                    description: What happens when the password changes.
+                    properties:
+                      overlap:
+                        default: 1h
+                        description: How long the former one still works, from when the connection Secret has the new one.
+                          A change acts at once.
+                        maxLength: 28
+                        pattern: ^([0-9]{1,6}[dhms]){1,4}$
+                        type: string
+                    type: object
+                  rules:
+                    description: ACL rules for the user `default`, in place of its usual rights. If they all begin with `-`,
+                      they narrow those.
+                    items:
+                      maxLength: 256
+                      pattern: ^((~|&|%(R|W|RW|WR)~)[^\x00-\x20\x7f]*|[-+](@[-A-Za-z0-9_.]+|[-A-Za-z0-9_.]+([|][-A-Za-z0-9_.]+)?)|db=[0-9]+(,[0-9]+)*|(all|reset)(keys|channels|dbs)|(all|no)commands|[(]((~|&|%(R|W|RW|WR)~)[^\x00-\x20\x7f()"'\\]*|[-+](@[-A-Za-z0-9_.]+|[-A-Za-z0-9_.]+([|][-A-Za-z0-9_.]+)?)|db=[0-9]+(,[0-9]+)*|(all|reset)(keys|channels|dbs)|(all|no)commands)(
+                        ((~|&|%(R|W|RW|WR)~)[^\x00-\x20\x7f()"'\\]*|[-+](@[-A-Za-z0-9_.]+|[-A-Za-z0-9_.]+([|][-A-Za-z0-9_.]+)?)|db=[0-9]+(,[0-9]+)*|(all|reset)(keys|channels|dbs)|(all|no)commands))*[)])$
+                      type: string
+                    maxItems: 128
+                    type: array
+                type: object
               backup:
                 description: Backups, and recovery to any second.
                 properties:
@@ -430,10 +479,85 @@ spec:
                     x-kubernetes-validations:
                     - message: give name or source
                       rule: has(self.name) || has(self.source)
+                  external:
+                    description: Follow a live server, from Redis 6.2 on, and then take its place.
+                    properties:
+                      credentialsSecret:
+                        description: A Secret with `password` or `redis-password`, and `username` unless that is `default`.
+                        properties:
+                          name:
+                            description: The name of an object in the same namespace.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      cutover:
+                        default: Hold
+                        description: '`Hold` keeps following. `Immediate` pauses the source''s writes for good, catches up,
+                          and starts this group.'
+                        enum:
+                        - Hold
+                        - Immediate
+                        type: string
+                      host:
+                        description: The primary, or with `sentinel` a Sentinel. A short name is one in this namespace.
+                        maxLength: 253
+                        pattern: ^([A-Za-z0-9]([-A-Za-z0-9_]*[A-Za-z0-9])?([.][A-Za-z0-9]([-A-Za-z0-9_]*[A-Za-z0-9])?)*[.]?|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*)$
+                        type: string
+                      port:
+                        description: By default 6379, or 26379 with `sentinel`.
+                        format: int64
+                        maximum: 65535
+                        minimum: 1
+                        type: integer
+                      sentinel:
+                        description: Ask a Sentinel for the primary, and follow its failovers.
+                        properties:
+                          credentialsSecret:
+                            description: A Secret with Sentinel's own login. By default the source's, if Sentinel asks for
+                              one.
+                            properties:
+                              name:
+                                description: The name of an object in the same namespace.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          masterName:
+                            description: The name under which it monitors the source.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                        required:
+                        - masterName
+                        type: object
+                      tls:
+                        description: Connect with TLS. This needs `spec.tls`, whose certificate is shown to the source.
+                        properties:
+                          caSecret:
+                            description: A Secret whose `ca.crt` the source's certificate is checked with. By default this
+                              group's authorities.
+                            properties:
+                              name:
+                                description: The name of an object in the same namespace.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                        type: object
+                    required:
+                    - host
+                    type: object
                 type: object
                 x-kubernetes-validations:
-                - message: give exactly one of backup and archive
-                  rule: has(self.backup) != has(self.archive)
+                - message: give exactly one of backup, archive and external
+                  rule: '[has(self.backup), has(self.archive), has(self.external)].exists_one(given, given)'
               config:
                 additionalProperties:
                   maxLength: 4096
@@ -457,6 +581,23 @@ spec:
                 - message: 'maxmemory is not an amount of memory: write it like 100mb, 2gb or 1Gi'
                   rule: 'self.all(name, name.lowerAscii() != ''maxmemory'' || string(self[name]).matches(''^( *(([0-9]{1,18})(?:
                     *((?i:[kmg]b?|b)))?|([0-9]{1,18}(?:[.][0-9]+)?[KMGT]i)) *)$''))'
+              connectionSecret:
+                description: The Secret `<name>-connection`.
+                properties:
+                  extraKeys:
+                    additionalProperties:
+                      maxLength: 4096
+                      type: string
+                    description: More keys. In a value, `{host}`, `{port}`, `{username}`, `{password}`, `{uri}` and `{readHost}`
+                      are filled in.
+                    maxProperties: 32
+                    type: object
+                    x-kubernetes-validations:
+                    - message: use keys of letters, digits and - _ . other than host, port, username, password, uri, ca.crt,
+                        tls.crt, tls.key
+                      rule: self.all(key, key.matches('^[A-Za-z0-9_][-A-Za-z0-9_.]{0,252}$') && !(key in ['host', 'port',
+                        'username', 'password', 'uri', 'ca.crt', 'tls.crt', 'tls.key']))
+                type: object
               engine:
                 default: Valkey
                 description: Which server to run. It cannot change, since neither reads the other's files.
@@ -504,6 +645,30 @@ spec:
                 maxLength: 512
                 pattern: ^\S*$
                 type: string
+              networkPolicy:
+                default: {}
+                description: Which connections the network allows.
+                properties:
+                  egress:
+                    description: More rules for the members and their Jobs, as in a NetworkPolicy.
+                    items:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    maxItems: 64
+                    type: array
+                  enabled:
+                    default: false
+                    description: Keep policies that let the members, their Jobs, the operator and the clients connect, and
+                      nobody else.
+                    type: boolean
+                  from:
+                    description: The clients, as the peers of a NetworkPolicy. By default every pod of this namespace.
+                    items:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    maxItems: 64
+                    type: array
+                type: object
               paused:
                 default: false
                 description: The operator watches and reports, and changes nothing. There is no failover meanwhile.
@@ -670,6 +835,7 @@ spec:
                       rule: '!(''memory'' in self) || !quantity(string(self[''memory''])).isLessThan(quantity(''8Mi''))'
                 type: object
               service:
+                default: {}
                 description: The Services.
                 properties:
                   aliases:
@@ -682,6 +848,112 @@ spec:
                     maxItems: 8
                     type: array
                     x-kubernetes-list-type: set
+                  ro:
+                    default: {}
+                    description: '`<name>-ro`, which leads to the replicas that are in sync.'
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: More annotations, such as those that configure a load balancer.
+                        maxProperties: 64
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'keelhold.io/* and app.kubernetes.io/managed-by belong to the operator: use other keys'
+                          rule: self.all(key, !key.startsWith('keelhold.io/') && key != 'app.kubernetes.io/managed-by')
+                      externalTrafficPolicy:
+                        description: As in a Service. With `Local`, a failover waits for the load balancer's health check.
+                        enum:
+                        - Cluster
+                        - Local
+                        type: string
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: More labels.
+                        maxProperties: 64
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'keelhold.io/* and app.kubernetes.io/managed-by belong to the operator: use other keys'
+                          rule: self.all(key, !key.startsWith('keelhold.io/') && key != 'app.kubernetes.io/managed-by')
+                      loadBalancerClass:
+                        description: As in a Service, where it can change only with `type`.
+                        maxLength: 316
+                        type: string
+                      loadBalancerSourceRanges:
+                        description: The networks that may connect, such as `10.0.0.0/8`.
+                        items:
+                          maxLength: 64
+                          type: string
+                        maxItems: 64
+                        type: array
+                      type:
+                        default: ClusterIP
+                        description: As in a Service.
+                        enum:
+                        - ClusterIP
+                        - NodePort
+                        - LoadBalancer
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: 'loadBalancerClass and loadBalancerSourceRanges need type: LoadBalancer'
+                      rule: self.type == 'LoadBalancer' || !(has(self.loadBalancerClass) || has(self.loadBalancerSourceRanges))
+                    - message: 'externalTrafficPolicy needs type: NodePort or LoadBalancer'
+                      rule: self.type != 'ClusterIP' || !has(self.externalTrafficPolicy)
+                  rw:
+                    default: {}
+                    description: '`<name>-rw`, which leads to the primary.'
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: More annotations, such as those that configure a load balancer.
+                        maxProperties: 64
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'keelhold.io/* and app.kubernetes.io/managed-by belong to the operator: use other keys'
+                          rule: self.all(key, !key.startsWith('keelhold.io/') && key != 'app.kubernetes.io/managed-by')
+                      externalTrafficPolicy:
+                        description: As in a Service. With `Local`, a failover waits for the load balancer's health check.
+                        enum:
+                        - Cluster
+                        - Local
+                        type: string
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: More labels.
+                        maxProperties: 64
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'keelhold.io/* and app.kubernetes.io/managed-by belong to the operator: use other keys'
+                          rule: self.all(key, !key.startsWith('keelhold.io/') && key != 'app.kubernetes.io/managed-by')
+                      loadBalancerClass:
+                        description: As in a Service, where it can change only with `type`.
+                        maxLength: 316
+                        type: string
+                      loadBalancerSourceRanges:
+                        description: The networks that may connect, such as `10.0.0.0/8`.
+                        items:
+                          maxLength: 64
+                          type: string
+                        maxItems: 64
+                        type: array
+                      type:
+                        default: ClusterIP
+                        description: As in a Service.
+                        enum:
+                        - ClusterIP
+                        - NodePort
+                        - LoadBalancer
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: 'loadBalancerClass and loadBalancerSourceRanges need type: LoadBalancer'
+                      rule: self.type == 'LoadBalancer' || !(has(self.loadBalancerClass) || has(self.loadBalancerSourceRanges))
+                    - message: 'externalTrafficPolicy needs type: NodePort or LoadBalancer'
+                      rule: self.type != 'ClusterIP' || !has(self.externalTrafficPolicy)
                 type: object
               size:
                 default: 3
@@ -690,6 +962,76 @@ spec:
                 maximum: 7
                 minimum: 1
                 type: integer
+              tls:
+                default: {}
+                description: Encryption.
+                properties:
+                  caSecret:
+                    description: 'A Secret whose `ca.crt` has more authorities: the certificate''s, or those of the clients''
+                      certificates.'
+                    properties:
+                      name:
+                        description: The name of an object in the same namespace.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  certificateSecret:
+                    description: A Secret with `tls.crt`, `tls.key` and `ca.crt`. By default the operator issues and renews
+                      a certificate.
+                    properties:
+                      name:
+                        description: The name of an object in the same namespace.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  clientAuth:
+                    default: None
+                    description: Whether clients show a certificate, beside their password. A change replaces the pods.
+                    enum:
+                    - None
+                    - Optional
+                    - Required
+                    type: string
+                  dnsNames:
+                    description: More names or addresses for an issued certificate. It has those of every Service already.
+                    items:
+                      maxLength: 253
+                      pattern: ^(([*][.])?[A-Za-z0-9]([-A-Za-z0-9_]*[A-Za-z0-9])?([.][A-Za-z0-9]([-A-Za-z0-9_]*[A-Za-z0-9])?)*|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*)$
+                      type: string
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: set
+                  enabled:
+                    default: false
+                    description: Serve TLS on port 6380, and use it for replication, backups and the operator. A change replaces
+                      the pods.
+                    type: boolean
+                  plaintext:
+                    default: Deny
+                    description: '`Allow` keeps port 6379 open too. A running group turns TLS on or off by way of it.'
+                    enum:
+                    - Deny
+                    - Allow
+                    type: string
+                  rotation:
+                    default: {}
+                    description: What happens when an authority is replaced.
+                    properties:
+                      overlap:
+                        default: 1h
+                        description: How long the former one still works, from when the connection Secret has the new one.
+                          A change acts at once.
+                        maxLength: 28
+                        pattern: ^([0-9]{1,6}[dhms]){1,4}$
+                        type: string
+                    type: object
+                type: object
             type: object
           status:
             description: What the operator last saw and decided.
@@ -699,6 +1041,14 @@ spec:
                 items:
                   type: string
                 type: array
+              auth:
+                description: How the rotation of the password of `default` stands.
+                properties:
+                  overlapEndTime:
+                    description: When the last former password stops working.
+                    format: date-time
+                    type: string
+                type: object
               backup:
                 description: How the backups and the archive stand.
                 properties:
@@ -762,7 +1112,7 @@ spec:
                     description: The uid of the claim that it was restored to.
                     type: string
                   origin:
-                    description: The backup or the timeline in the store.
+                    description: The backup or the timeline in the store, or the server that was imported.
                     type: string
                   restoredTo:
                     description: The second that the data is from. Before a flush, the second of that flush.
@@ -771,7 +1121,6 @@ spec:
                 required:
                 - restoredTo
                 - origin
-                - claim
                 type: object
               conditions:
                 description: '`Ready` always; `Reconciling` and `Stalled` while they hold; and those of the kind.'
@@ -823,6 +1172,20 @@ spec:
                 description: How many databases the primary has had. `config.databases` cannot go below it.
                 format: int64
                 type: integer
+              external:
+                description: How the import stands, until its cutover.
+                properties:
+                  lagBytes:
+                    description: How far behind the first member is, once it has had its full sync. It is refreshed twice
+                      a minute.
+                    format: int64
+                    type: integer
+                  source:
+                    description: The address of the primary that is followed.
+                    type: string
+                required:
+                - source
+                type: object
               image:
                 description: The image that the primary runs. New members use it while `spec.image` is not set.
                 type: string
@@ -922,6 +1285,18 @@ spec:
                   history:
                     description: A random id that tells this group's data from any other's.
                     type: string
+                  imported:
+                    description: Set once the data that the members hold comes from `spec.bootstrap.external`.
+                    properties:
+                      paused:
+                        description: Whether its writes may have been paused for good.
+                        type: boolean
+                      source:
+                        description: The address of the server that was last followed.
+                        type: string
+                    required:
+                    - source
+                    type: object
                   primary:
                     description: The process that was last chosen as primary.
                     properties:
@@ -982,6 +1357,16 @@ spec:
                 description: How many members have a pod.
                 format: int64
                 type: integer
+              tls:
+                description: Present once every member serves TLS, and the connection Secrets say so.
+                properties:
+                  notAfter:
+                    description: When the members' certificate expires.
+                    format: date-time
+                    type: string
+                required:
+                - notAfter
+                type: object
               volumeSize:
                 description: The largest size that a member's claim has been granted.
                 maxLength: 32
@@ -1022,11 +1407,21 @@ spec:
           rule: self.spec.persistence.mode != 'None' || !has(self.spec.backup) || !self.spec.backup.continuous.enabled
         - fieldPath: .spec.bootstrap
           message: 'this needs the log on a volume: remove it, or use persistence.mode AppendOnly'
-          rule: self.spec.persistence.mode != 'None' || !has(self.spec.bootstrap)
+          rule: self.spec.persistence.mode != 'None' || !has(self.spec.bootstrap) || has(self.spec.bootstrap.external)
         - fieldPath: .spec.bootstrap
           message: 'bootstrap applies once, to a new Redis: create another with it, and move the clients with service.aliases'
           rule: '!has(self.spec.bootstrap) || (has(oldSelf.spec.bootstrap) && (!has(oldSelf.status) || !has(oldSelf.status.bootstrap)
             || self.spec.bootstrap == oldSelf.spec.bootstrap))'
+        - fieldPath: .spec.bootstrap.external.tls
+          message: 'a member needs a certificate to follow a source with TLS: set spec.tls.enabled'
+          rule: '!(has(self.spec.bootstrap) && has(self.spec.bootstrap.external) && has(self.spec.bootstrap.external.tls))
+            || (has(self.spec.tls) && self.spec.tls.enabled) || (has(self.status) && has(self.status.bootstrap))'
+        - fieldPath: .spec.tls
+          message: 'this would cut every client off: set tls.enabled with plaintext: Allow first, and move the clients meanwhile'
+          rule: '!has(oldSelf.status) || !has(oldSelf.status.roles) || !has(oldSelf.status.roles.confirmed) || !((has(self.spec.tls)
+            && self.spec.tls.enabled && self.spec.tls.plaintext == ''Deny'') && !(has(oldSelf.spec.tls) && oldSelf.spec.tls.enabled)
+            || (has(oldSelf.spec.tls) && oldSelf.spec.tls.enabled && oldSelf.spec.tls.plaintext == ''Deny'') && !(has(self.spec.tls)
+            && self.spec.tls.enabled))'
         - fieldPath: .spec.service.aliases
           message: 'an alias has the name of one of this Redis''s own Services: remove it'
           rule: '!has(self.spec.service) || !has(self.spec.service.aliases) || ![''rw'', ''ro'', ''members''].exists(suffix,

@@ -24,6 +24,9 @@ spec:
     A `Redis` with `size: 3` is three members on volumes, behind a password. Applications read `uri` from the
     Secret `<name>-connection`, and need no Sentinel support: the Service `<name>-rw` leads to the primary.
 
+    A `RedisUser` is an ACL user with a Secret of its own. Passwords and TLS certificates change with no
+    restart, and a new `Redis` can take over from a live server.
+
     A `RedisBackup` puts a snapshot in S3, GCS or Azure, and proves it by a restore. With continuous
     archiving, a new `Redis` can start from any second.
 

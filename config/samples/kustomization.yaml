@@ -4,5 +4,7 @@ resources:
   - redis.yaml
   - redis-backed-up.yaml
   - redis-cache.yaml
+  - redis-locked-down.yaml
   - redisbackup.yaml
+  - redisuser.yaml
   - visitorsapp.yaml

@@ -99,6 +99,11 @@ def container_processes(node: Node, container_id: str) -> list[int]:
     return []
 
 
+def first_process(node: Node) -> int:
+    """It is in the node's network, as a container's is not."""
+    return min(map(int, (_group(node, "freezer") / "cgroup.procs").read_text().split()))
+
+
 def _mount_point(hierarchy: str) -> Path:
     return _MOUNT / hierarchy.removeprefix("name=")
 

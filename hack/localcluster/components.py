@@ -10,6 +10,7 @@ from hack.localcluster.layout import (
     DOMAIN,
     GATEWAY,
     KUBECONFIG_INSIDE,
+    OTHER_DOMAIN,
     PAUSE_IMAGE,
     POD_NETWORK,
     Node,
@@ -25,9 +26,9 @@ _KUBECONFIG = f"--kubeconfig={KUBECONFIG_INSIDE}"
 _SINGLETON = (_KUBECONFIG, "--leader-elect=false", "--secure-port=0")
 
 _COREFILE = Template("""\
-$domain:53 {
+$domains {
     bind $address
-    kubernetes $domain {
+    kubernetes $domains {
         kubeconfig "$kubeconfig" $context
         pods insecure
     }
@@ -76,7 +77,9 @@ def scheduler() -> Service:
 def coredns(context: str) -> Service:
     corefile = CONTROL_PLANE / "Corefile"
     corefile.write_text(
-        _COREFILE.substitute(domain=DOMAIN, address=GATEWAY, kubeconfig=KUBECONFIG_INSIDE, context=context)
+        _COREFILE.substitute(
+            domains=f"{DOMAIN} {OTHER_DOMAIN}", address=GATEWAY, kubeconfig=KUBECONFIG_INSIDE, context=context
+        )
     )
     return Service("coredns", (program("coredns"), "-conf", corefile))
 

@@ -29,6 +29,7 @@ GATEWAY = "10.200.0.1"
 API_PORT = 6443
 POD_NETWORK = "10.244.0.0/16"
 DOMAIN = "cluster.local"
+OTHER_DOMAIN = "cluster.test"  # DNS answers under it too, for pods that are given it as their own.
 PAUSE_IMAGE = "localhost/keelhold/pause:1"
 
 

@@ -1,6 +1,7 @@
 """Walks the schema of a Redis's spec. Each field takes effect or is refused, and the way to a value leaves no trace."""
 
 import json
+import re
 from functools import reduce
 
 import pytest
@@ -11,12 +12,21 @@ from keelhold.api.base import Kind
 from keelhold.api.crd import schema
 from keelhold.api.redis import Redis
 from keelhold.runtime.errors import Invalid
-from keelhold.runtime.kinds import CLAIM, DISRUPTION_BUDGET, POD, SECRET, SERVICE
+from keelhold.runtime.kinds import CLAIM, DISRUPTION_BUDGET, NETWORK_POLICY, POD, SECRET, SERVICE
 from keelhold.runtime.objects import dig
+from keelhold.runtime.secrets import value_of
 
 RUNTIME_CLASS = Kind("node.k8s.io", "v1", "RuntimeClass", "runtimeclasses")
 
 BASE = {"size": 1}
+OF_A_SERVICE = {
+    "type": "NodePort",
+    "labels": {"team": "web"},
+    "annotations": {"note": "a"},
+    "externalTrafficPolicy": "Local",
+    "loadBalancerClass": "example.com/internal",
+    "loadBalancerSourceRanges": ["10.0.0.0/8"],
+}
 VALUES = {
     "size": 2,
     "paused": True,
@@ -28,6 +38,12 @@ VALUES = {
     "resources.requests": {"cpu": "50m"},
     "resources.limits": {"memory": "300Mi"},
     "service.aliases": ["NAME-alias"],
+    "auth.enabled": False,
+    "connectionSecret.extraKeys": {"URL": "{uri}"},
+    "networkPolicy.enabled": True,
+    "networkPolicy.from": [{"podSelector": {"matchLabels": {"app": "web"}}}],
+    "networkPolicy.egress": [{"ports": [{"port": 9000}]}],
+    **{f"service.{name}.{field}": value for name in ("rw", "ro") for field, value in OF_A_SERVICE.items()},
     "pod.labels": {"team": "web"},
     "pod.annotations": {"note": "a"},
     "pod.nodeSelector": {"disk": "ssd"},
@@ -55,8 +71,9 @@ def leaves(node, path=""):
         yield from leaves(child, f"{path}{name}.") if "properties" in child else [path + name]
 
 
-# Those of backups and restores need a store, and are in test_backups.py.
-FIELDS = [f for f in leaves(schema(Redis)["properties"]["spec"]) if not f.startswith(("backup.", "bootstrap."))]
+# These need a store, a source or Secrets, and are in test_backups.py, test_import.py, test_tls.py and test_users.py.
+ELSEWHERE = ("backup.", "bootstrap.", "tls.", "auth.passwordSecret.", "auth.rotation.", "auth.rules")
+FIELDS = [field for field in leaves(schema(Redis)["properties"]["spec"]) if not field.startswith(ELSEWHERE)]
 
 
 def spec_with(field, value):
@@ -64,7 +81,12 @@ def spec_with(field, value):
 
 
 def spec_for(group, field):
-    return json.loads(json.dumps(spec_with(field, VALUES[field])).replace("NAME", group.name))
+    """With the sibling that it needs."""
+    parent, _, name = field.rpartition(".")
+    needs = {"type": "LoadBalancer"} if name.startswith(("load", "external")) else {}
+    needs |= {"enabled": True} if parent == "networkPolicy" else {}
+    spec = spec_with(parent, needs | {name: VALUES[field]}) if parent else {name: VALUES[field]}
+    return json.loads(json.dumps(spec).replace("NAME", group.name))
 
 
 def objects(group):
@@ -74,7 +96,10 @@ def objects(group):
         metadata, spec = body["metadata"], body.get("spec", {})
         ignored = ("keelhold.io/history", "keelhold.io/role", "keelhold.io/applied-fields", "keelhold.io/databases")
         marks = {k: v for k, v in (metadata["labels"] | metadata.get("annotations", {})).items() if k not in ignored}
-        spec = {k: v for k, v in spec.items() if k not in ("clusterIP", "clusterIPs", "nodeName", "volumeName")}
+        chosen = ("clusterIP", "clusterIPs", "nodeName", "volumeName", "healthCheckNodePort")
+        spec = {k: v for k, v in spec.items() if k not in chosen}
+        spec["ports"] = [port | {"nodePort": None} for port in spec.get("ports", ())]
+        spec["login"] = "@" in value_of(body, "uri")
         if kind is POD:  # The service account's token has a random name.
             for holder, key in ((spec, "volumes"), *((container, "volumeMounts") for container in spec["containers"])):
                 holder[key] = [
@@ -84,7 +109,7 @@ def objects(group):
 
     return {
         (kind.name, name.replace(group.name, "NAME")): essence(kind, body)
-        for kind in (POD, CLAIM, SERVICE, SECRET, DISRUPTION_BUDGET)
+        for kind in (POD, CLAIM, SERVICE, SECRET, DISRUPTION_BUDGET, NETWORK_POLICY)
         for name, body in group.children(kind).items()
     }
 
@@ -132,6 +157,9 @@ def test_it_takes_effect_alike_by_update_and_by_creation(ways, field):
             return found[0] == found[1] and any(before.get(key) != value for key, value in found[0].items())
 
         eventually(is_alike, lambda: f"{objects(updated)}\nto equal\n{objects(created)}", timeout=60)
+        if field.startswith(("service.r", "networkPolicy.from", "networkPolicy.egress")):
+            kind, suffix = (SERVICE, f"-{field[8:10]}") if field[0] == "s" else (NETWORK_POLICY, "")
+            assert re.findall(r"[\w./]+", str(VALUES[field]))[-1] in objects(updated)[kind.name, f"NAME{suffix}"]
 
 
 @pytest.mark.parametrize("field", [field for field in FIELDS if field in REFUSED])

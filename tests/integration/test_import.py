@@ -69,7 +69,7 @@ def test_an_import_under_load_follows_sentinels_failover_and_loses_no_acknowledg
     port = source.primary_port()
     eventually(lambda: group.status("external") == {"source": f"{source.address}:{port}", "lagBytes": 0}, "no lag")
 
-    with scripted_writes(source) as acknowledged:
+    with scripted_writes(lambda: source.client(source.primary_port())) as acknowledged:
         group.wait_for("Following")
         cut_over(group)
         group.wait_until_ready()
@@ -200,7 +200,7 @@ def test_a_source_with_tls_and_a_user_of_the_least_rights(group, new_source, tmp
     source.client().set("key", "theirs")
     login = put_secret(group, f"{group.name}-old", username="mover", password="moving")
     origin = {"host": source.address, "port": 7000, "credentialsSecret": login, "tls": {}, "cutover": "Immediate"}
-    with pytest.raises(Invalid, match="set spec.tls.enabled"):
+    with pytest.raises(Invalid, match=r"set spec\.tls\.enabled"):
         group.create(size=2, bootstrap={"external": origin})
     group.create(size=2, tls={"enabled": True}, bootstrap={"external": origin})
     assert "give spec.bootstrap.external.tls.caSecret" in group.wait_for("SourceCredentials")["message"]

@@ -9,14 +9,14 @@ from hack.handle import eventually
 
 
 @contextmanager
-def scripted_writes(source):
+def scripted_writes(primary):
     """Gives the keys whose writes were acknowledged. By a script, which gets past more fences than a command does."""
     acknowledged, done = [], threading.Event()
 
     def write():
         number = 0
         while not done.wait(0.01):
-            with suppress(redis.RedisError), source.client(source.primary_port()) as client:
+            with suppress(redis.RedisError), primary() as client:
                 client.connection_pool.connection_kwargs["socket_timeout"] = 0.5
                 while not done.wait(0.001):
                     number += 1

@@ -103,6 +103,10 @@ CASES = {
         MEMBER,
         [series("redis_member_connected_clients", MEMBER, 95, 85), series("redis_member_max_clients", MEMBER, 100)],
     ),
+    "KeelholdRedisCertificateExpiring": (
+        GROUP,
+        [series("redis_certificate_expiry_timestamp_seconds", GROUP, 6 * 86400, 8 * 86400)],
+    ),
     "KeelholdBackupFailed": (GROUP, [series("redis_backup_failed", GROUP, 1, 0)]),
     "KeelholdBackupLate": (GROUP, [series("redis_backup_due_timestamp_seconds", GROUP, -2000, -1400)]),
     "KeelholdBackupUnverified": (GROUP, [series("redis_backup_unverified", GROUP, 1, 0)]),

@@ -27,7 +27,7 @@ async def test_a_member_that_is_slower_than_a_glance_is_read_again_after_a_refus
         return Server(name, address, "run")
 
     async def contact():
-        return (await members.read({"g-0": "address"}, "password"))["g-0"].contact
+        return (await members.read({"g-0": links.Endpoint("address")}, links.Login("password")))["g-0"].contact
 
     monkeypatch.setattr(links._Link, "_connect", connect)
     monkeypatch.setattr(links, "read", read)

@@ -17,6 +17,7 @@ from keelhold.settings import Settings, flag_of, variable_of
 
 OTHER_VALUES = {
     "metrics": "http",
+    "cluster_domain": "example.test",
     "monitor_labels": "a=b",
     "watch_namespace": "a",
     "webhooks": "on",

@@ -5,16 +5,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from kubernetes.utils import parse_quantity as official_parse_quantity
 
+from keelhold.api.access import ConnectionSecret
 from keelhold.api.pod import PodOptions, Resources
 from keelhold.api.quantity import parse_memory, parse_quantity
 from keelhold.api.redis import Redis
 from keelhold.api.sizing import container_resources
 from keelhold.redis.members import stamps
 from keelhold.redis.planner.observation import Stamp
+from keelhold.redis.resources.accounts import Account
 from keelhold.redis.resources.config import quoted
-from keelhold.redis.resources.credentials import Credentials, connection_secret, credentials_secret
+from keelhold.redis.resources.connection import Entry
+from keelhold.redis.resources.credentials import Credentials, credentials_secret
 from keelhold.redis.resources.platform import Platform
 from keelhold.redis.resources.pod import member_pod, revision
+from keelhold.redis.resources.transport import Listeners
 from keelhold.runtime.objects import Key, dig
 from keelhold.runtime.secrets import value_of
 
@@ -53,29 +57,31 @@ def redis(status=None, **spec):
 @pytest.mark.parametrize("option", [field.alias for field in PodOptions.model_fields.values()])
 def test_every_pod_option_reaches_the_pod_and_its_revision(option):
     value, find = POD_OPTIONS[option]
-    pod = member_pod(redis(pod={option: value}), "shop-0", PLATFORM)
+    pod = member_pod(redis(pod={option: value}), "shop-0", PLATFORM, Listeners())
     assert (find(pod) if find else pod["spec"][option]) == value
-    assert revision(redis(pod={option: value}), PLATFORM) != revision(redis(), PLATFORM)
+    assert revision(redis(pod={option: value}), PLATFORM, Listeners()) != revision(redis(), PLATFORM, Listeners())
 
 
 def test_an_option_keeps_the_defaults_that_it_does_not_name():
     options = {"affinity": {"nodeAffinity": {}}, "securityContext": {"fsGroup": 5}, "sidecars": [{"name": "helper"}]}
-    spec = member_pod(redis(pod=options), "shop-0", PLATFORM)["spec"]
+    spec = member_pod(redis(pod=options), "shop-0", PLATFORM, Listeners())["spec"]
     assert spec["affinity"].keys() == {"nodeAffinity", "podAntiAffinity"}
     assert spec["securityContext"]["runAsNonRoot"]
     assert spec["containers"][1]["securityContext"]["readOnlyRootFilesystem"]
 
 
 def test_openshift_chooses_the_ids():
-    pod = member_pod(redis(), "shop-0", Platform(PLATFORM.images, PLATFORM.archive_image, assigns_user_ids=True))
+    pod = member_pod(
+        redis(), "shop-0", Platform(PLATFORM.images, PLATFORM.archive_image, assigns_user_ids=True), Listeners()
+    )
     assert not {"runAsUser", "runAsGroup", "fsGroup"} & dig(pod, "spec", "securityContext").keys()
 
 
 def test_the_revision_is_stable_across_releases_and_sizes():
     """A change of these values would restart every member when the operator is upgraded."""
-    assert revision(redis(size=5, persistence={"size": "9Gi"}), PLATFORM) == "61b40a9661c0aa0f"
+    assert revision(redis(size=5, persistence={"size": "9Gi"}), PLATFORM, Listeners()) == "61b40a9661c0aa0f"
     customised = redis(config={"hz": 20}, resources={"limits": {"memory": "1Gi"}}, pod={"tolerations": [TOLERATION]})
-    assert revision(customised, PLATFORM) == "a09e40b7a475df7b"
+    assert revision(customised, PLATFORM, Listeners()) == "a09e40b7a475df7b"
 
 
 def test_a_new_default_image_leaves_a_running_group_alone():
@@ -125,10 +131,12 @@ def test_any_text_is_one_argument_on_one_line(text):
 
 
 def test_credentials_survive_their_secret_and_show_in_no_repr():
-    credentials = Credentials.generate(client="p@ss/word")
+    account = Account("default", "old\udcff", ('~a"b',)).with_password("p@ss/word")
+    credentials = Credentials.generate().with_accounts((account,))
     assert Credentials.from_secret(credentials_secret("shop", credentials)) == credentials
     assert credentials.operator not in repr(credentials)
-    uri = value_of(connection_secret(Key("prod", "shop"), credentials), "uri")
+    assert "p@ss" not in repr(account)
+    uri = value_of(Entry(Key("prod", "shop")).secret("any", account, ConnectionSecret()), "uri")
     assert uri == "redis://default:p%40ss%2Fword@shop-rw.prod.svc:6379"
 
 

@@ -127,6 +127,14 @@ groups:
         annotations:
           summary: "{{ $labels.namespace }}/{{ $labels.member }} is near maxclients."
           runbook: docs/monitoring.md#keelholdredistoomanyclients
+      # An issued one is renewed with 30 days left.
+      - alert: KeelholdRedisCertificateExpiring
+        expr: min by (namespace, redis) (keelhold_redis_certificate_expiry_timestamp_seconds) - time() < 7 * 86400
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The certificate of {{ $labels.namespace }}/{{ $labels.redis }} expires within a week."
+          runbook: docs/monitoring.md#keelholdrediscertificateexpiring
   - name: keelhold-backups
     rules:
       - alert: KeelholdBackupFailed
