@@ -82,10 +82,11 @@ def test_an_import_under_load_follows_sentinels_failover_and_loses_no_acknowledg
     assert (client.set("own", 1), client.wait(2, 5000)) == (True, 2)
     with pytest.raises(Invalid, match="applies once"):
         cut_over(group, "Hold")
+    epoch = group.epoch
     operator.stop()
     node.kill(group.namespace, group.primary)
     operator.start()
-    assert primary_of(group.wait_until_ready(after_epoch=1)).get("own") == "1"
+    assert primary_of(group.wait_until_ready(after_epoch=epoch)).get("own") == "1"
     assert source.client(port).info()["connected_slaves"] <= 1
 
 

@@ -31,7 +31,8 @@ class SourceLink:
         self.origin, self.tls = origin, tls
         self._connections: dict[Place, Connection] = {}
         self._primary: Place | None = None
-        self._cut_over_from = 0.0
+        self._setback = ("", 0.0)
+        """Why the last cutover failed, and when the next may begin."""
 
     def close(self) -> None:
         while self._connections:
@@ -76,25 +77,23 @@ class SourceLink:
         await commands.follow(member, source.host, source.port, self.origin.login, is_secure=self.tls is not None)
 
     async def _cut_over(self, member: Connection, source: Source, own: set[str]) -> None:
-        if time.monotonic() < self._cut_over_from:
-            raise Rejected("the last attempt failed, and the next is a few seconds away")
+        cause, until = self._setback
+        if time.monotonic() < until:
+            raise Rejected(cause)
         try:
             await self._pause(member, source, await self._servers(own))
-        except _FAILURES:
-            self._cut_over_from = time.monotonic() + _CUTOVER_INTERVAL
+        except _FAILURES as error:
+            self._setback = (str(error) or "no answer in time", time.monotonic() + _CUTOVER_INTERVAL)
             with suppress(*_FAILURES):
                 await self._resume(own)
             raise
 
     async def _pause(self, member: Connection, source: Source, servers: list[Connection]) -> None:
         """The replicas too: Sentinel takes a paused primary for dead, and would promote one."""
-        states = []
+        await _state_of_primary(servers)
         for server in servers:
-            _, info = await server.run([("CLIENT", "PAUSE", _FOR_GOOD_MS, "WRITE"), ("INFO", "replication")], TIMEOUT)
-            states.append(fields_of(info))
-        primary = states[0]
-        if [state["role"] == "master" for state in states] != [True] + [False] * (len(states) - 1):
-            raise Rejected("the source is changing its primary")
+            await server.run([("CLIENT", "PAUSE", _FOR_GOOD_MS, "WRITE")], TIMEOUT)
+        primary = await _state_of_primary(servers)
         has_caught_up = await commands.catches_up(member, int(primary["master_repl_offset"]), _CATCH_UP_SECONDS)
         (info,) = await member.run([("INFO", "replication")], TIMEOUT)
         if (
@@ -151,6 +150,13 @@ class SourceLink:
             connection = self._connections[place] = await dial(*place, self.origin.namespace, self.tls)
             await log_in(connection, login, place[1])
         return connection
+
+
+async def _state_of_primary(servers: list[Connection]) -> dict[str, str]:
+    primary, *replicas = [fields_of((await each.run([("INFO", "replication")], TIMEOUT))[0]) for each in servers]
+    if primary["role"] != "master" or any(replica["role"] == "master" for replica in replicas):
+        raise Rejected("the source is changing its primary")
+    return primary
 
 
 def _described(host: str, port: int, info: str, members: Collection[str], origin: Origin) -> Source:

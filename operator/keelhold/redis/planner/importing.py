@@ -29,7 +29,7 @@ from keelhold.redis.planner.steps import (
 )
 
 _WHILE_SYNCING = 0.5
-_CUTTING_OVER = Report("CuttingOver", "The source's writes are paused, and this group is taking its place.")
+_CUTTING_OVER = Report("CuttingOver", "This group is pausing the source's writes, and taking its place.")
 
 
 def plan(seen: Observation, source: Source | Obstacle) -> Plan:
@@ -82,9 +82,9 @@ def _follow(seen: Observation, seed: Server, source: Source) -> Plan:
         return _doing(report, *resumption, Save(record))
     if report.reason == "Following" and seen.cutover:
         paused = record.model_copy(update={"imported": Import(source=source.address, paused=True)})
-        promotion = _promotion(replace(seen, record=paused), seed)
-        # The epoch is saved before the pause, so that the source does not wait for the API server.
-        return _doing(_CUTTING_OVER, promotion[0], PauseSource(seed.name, source), *promotion[1:])
+        # Saved before the pause, so that the source does not wait for the API server. A retry keeps its epoch.
+        save, promote = _promotion(replace(seen, record=paused), seed, is_retry=is_paused)
+        return _doing(_CUTTING_OVER, *[save] * (save.record != record), PauseSource(seed.name, source), promote)
     chains = [(step,) for step in _attachments(seen, seed)]
     # Also while its link is down, since the source's password may have changed.
     is_astray = seed.upstream != names.upstream(source.host, source.port) or not (seed.link_up or seed.syncing)
@@ -134,9 +134,9 @@ def _start(seen: Observation, seed: Server, imported: Import) -> Plan:
     return Plan(_CUTTING_OVER, tuple((step,) for step in _attachments(seen, seed)), look_again=0.05)
 
 
-def _promotion(seen: Observation, winner: Server) -> Chain:
+def _promotion(seen: Observation, winner: Server, *, is_retry: bool = False) -> tuple[Save, Promote]:
     record = _enlisted(seen, winner, seen.record.imported)
-    record = record.model_copy(update={"epoch": record.epoch + 1, "spent_override": seen.override})
+    record = record.model_copy(update={"epoch": record.epoch + (not is_retry), "spent_override": seen.override})
     return Save(record), Promote(winner.name, Stamp(record.history, record.epoch, 0), seen.limits_of(winner.name))
 
 
