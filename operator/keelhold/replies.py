@@ -6,6 +6,8 @@ STAMP_FUNCTION = "keelhold_stamp"
 
 _FIELD = re.compile(r"^(\w+):(.*)\r$", re.MULTILINE)
 _KEYS = re.compile(r"^db\d+:keys=(\d+)", re.MULTILINE)
+_OFFSET = re.compile(r"^master_repl_offset:(\d+)", re.MULTILINE)
+_REPLICA = re.compile(r"^slave\d+:ip=([^,]+),.*state=online,.*offset=(\d+),.*lag=(\d+)", re.MULTILINE)
 _STAMP = re.compile(r"1:([0-9a-f]{1,64}):([0-9]{1,18}):([0-9]{1,18})")
 
 
@@ -15,6 +17,12 @@ def fields_of(info: str) -> dict[str, str]:
 
 def key_count(info: str) -> int:
     return sum(map(int, _KEYS.findall(info)))
+
+
+def replica_lags(info: str) -> dict[str, tuple[int, int]]:
+    """How far behind each replica is, by its address: in bytes, and in seconds since it acknowledged."""
+    own = int(found[1]) if (found := _OFFSET.search(info)) else 0
+    return {ip: (max(own - int(offset), 0), int(lag)) for ip, offset, lag in _REPLICA.findall(info)}
 
 
 def stamp_parts(reply: object) -> tuple[str, int, int] | None:

@@ -1,26 +1,54 @@
-"""The `keelhold` command. Each subcommand imports what it needs when it runs, so that --help is quick."""
+"""`keelhold`, and `kubectl keelhold`. Each command imports what it needs when it runs, so that --help is quick."""
 
-from importlib.metadata import version
+import os
+import shlex
+import sys
+from contextlib import suppress
+from pathlib import Path
 
 import typer
 
+from keelhold.cli import commands
+from keelhold.cli.options import TAKE_A_VALUE
 from keelhold.cli.run import run
 
 app = typer.Typer(
     help="Run Redis and Valkey on Kubernetes without losing data.",
     no_args_is_help=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
     # Rich's tracebacks can show local variables, and those include passwords.
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(run)
+for command in (*commands.COMMANDS, run):
+    app.command()(command)
 
 
 @app.command("version")
 def show_version() -> None:
     """Print the version."""
+    from importlib.metadata import version
+
     typer.echo(version("keelhold"))
 
 
 def main() -> None:
-    app()
+    is_plugin = Path(sys.argv[0]).name.startswith("kubectl-")
+    app(_command_first(sys.argv[1:]), prog_name="kubectl keelhold" if is_plugin else "keelhold")
+
+
+def complete() -> None:
+    """kubectl runs this with the words so far, the last of which is the one to complete."""
+    words = ["keelhold", *_command_first(sys.argv[1:-1]), *(sys.argv[1:][-1:] or [""])]
+    os.environ.update(_KEELHOLD_COMPLETE="complete_bash", COMP_WORDS=shlex.join(words), COMP_CWORD=str(len(words) - 1))
+    with suppress(SystemExit):
+        app([], prog_name="keelhold")
+    typer.echo(":4")  # Do not fall back on file names.
+
+
+def _command_first(arguments: list[str]) -> list[str]:
+    """kubectl takes `-n prod` before the command too."""
+    for index, word in enumerate(arguments):
+        if not word.startswith("-") and (index == 0 or arguments[index - 1] not in TAKE_A_VALUE):
+            return [word, *arguments[:index], *arguments[index + 1 :]]
+    return arguments

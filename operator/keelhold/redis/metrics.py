@@ -15,10 +15,9 @@ from keelhold.api.quantity import parse_quantity
 from keelhold.redis.backups.figures import DESCRIPTIONS
 from keelhold.redis.failovers import Tally
 from keelhold.redis.group import Group, Sample, roles_of
-from keelhold.redis.members.reading import replica_lags
 from keelhold.redis.planner.importing import lag_of
 from keelhold.redis.planner.observation import Server
-from keelhold.replies import fields_of, key_count
+from keelhold.replies import fields_of, key_count, replica_lags
 from keelhold.runtime.cache import Cache
 from keelhold.runtime.kinds import CLAIM
 from keelhold.runtime.objects import Key, dig
@@ -167,7 +166,7 @@ def _figures(server: Server, primary: Server | None) -> dict[str, float]:
     figures["keys"] = key_count(server.info)
     figures["eviction_enabled"] = fields.get("maxmemory_policy") != "noeviction"
     figures["persistence_ok"] = all(fields.get(result, "ok") == "ok" for result in _PERSISTENCE_RESULTS)
-    if primary and (lag := replica_lags(primary).get(server.address)):
+    if primary and (lag := replica_lags(primary.info).get(server.address)):
         figures["replication_lag_bytes"], figures["replication_lag_seconds"] = lag
     return figures
 

@@ -74,6 +74,8 @@ def _from_pod(configuration: Configuration) -> str:
 async def _from_file(configuration: Configuration, path: str, context: str) -> str:
     if not any(Path(part).expanduser().is_file() for part in path.split(os.pathsep)):  # noqa: ASYNC240
         raise config.ConfigException("there is no such file")
+    if context and context not in (known := [each["name"] for each in config.list_kube_config_contexts(path)[0]]):
+        raise StartupError(f"{path} has no context {context!r}: give --context one of {', '.join(known)}")
     loader: KubeConfigLoader = await config.load_kube_config(path, context or None, configuration, persist_config=False)
     loaded_at = time.monotonic()
 

@@ -1,13 +1,12 @@
 """Asks a server what it is, and parses the answer."""
 
-import re
 import time
 
 from keelhold.redis import names
 from keelhold.redis.members import stamps
 from keelhold.redis.members.connection import Connection, Rejected
 from keelhold.redis.planner.observation import Contact, Limits, Server
-from keelhold.replies import fields_of
+from keelhold.replies import fields_of, replica_lags
 
 QUESTIONS = (
     ("INFO", "server", "persistence", "replication", "keyspace"),
@@ -17,7 +16,6 @@ QUESTIONS = (
     # Only the metrics need these. They come apart from the rest so that they are parsed only at a scrape.
     ("INFO", "clients", "memory", "stats"),
 )
-_REPLICA = re.compile(r"^slave\d+:ip=([^,]+),.*state=online,.*offset=(\d+),.*lag=(\d+)", re.MULTILINE)
 
 
 async def read(connection: Connection, name: str, address: str, timeout: float) -> Server | Contact:
@@ -46,18 +44,14 @@ async def read(connection: Connection, name: str, address: str, timeout: float) 
         last_io_seconds=int(fields.get("master_last_io_seconds_ago", -1)),
         replication_id=fields["master_replid"],
         offset=int(fields["master_repl_offset"]),
-        replicas=frozenset(ip for ip, _, lag in _REPLICA.findall(info) if int(lag) <= limits.max_lag),
+        replicas=frozenset(ip for ip, (_, lag) in replica_lags(info).items() if lag <= limits.max_lag),
         syncing=fields.get("master_sync_in_progress") == "1",
+        rewriting="1" in (fields["aof_rewrite_in_progress"], fields["aof_rewrite_scheduled"]),
         disk_failing=str(ping).startswith("MISCONF") or fields["aof_last_write_status"] != "ok",
         limits=limits,
         held=held,
         info=info if isinstance(figures, Rejected) else info + figures,
     )
-
-
-def replica_lags(primary: Server) -> dict[str, tuple[int, int]]:
-    """How far behind each replica is, by its address: in bytes, and in seconds since it acknowledged."""
-    return {ip: (max(primary.offset - int(offset), 0), int(lag)) for ip, offset, lag in _REPLICA.findall(primary.info)}
 
 
 def _upstream(fields: dict[str, str]) -> str | None:

@@ -1,0 +1,37 @@
+"""Names for the shell to offer."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from keelhold.api.redis import Redis
+from keelhold.cli.session import Failure, Session
+from keelhold.runtime.errors import ApiError, StartupError
+from keelhold.runtime.objects import Key, dig
+
+_PATIENCE = 3.0
+
+Finder = Callable[[Session, str], Awaitable[list[str]]]
+
+
+def matching(given: dict[str, Any], start: str, find: Finder) -> list[str]:
+    """None on any fault, since a message would land in the middle of the user's line."""
+    logging.disable()
+    kubeconfig, context, namespace = (given.get(option) or "" for option in ("kubeconfig", "context", "namespace"))
+    session = Session(kubeconfig, context, namespace)
+    try:
+        found = asyncio.run(
+            asyncio.wait_for(session.connected(lambda: find(session, given.get("name") or "")), _PATIENCE)
+        )
+    except (Failure, StartupError, ApiError, TimeoutError):
+        return []
+    return [name for name in found if name.startswith(start)]
+
+
+async def redis_names(session: Session, _redis: str) -> list[str]:
+    return [Key.of(body).name for body in await session.list(Redis.kind)]
+
+
+async def member_names(session: Session, redis: str) -> list[str]:
+    return [member["name"] for member in dig(await session.get(Redis.kind, redis), "status", "members", default=[])]

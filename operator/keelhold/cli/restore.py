@@ -1,0 +1,148 @@
+"""`restore`: a new Redis like the source, which starts from the source's store."""
+
+import asyncio
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+import typer
+
+from keelhold.api.backup import RedisBackup
+from keelhold.api.base import Json
+from keelhold.api.redis import NAME, Redis
+from keelhold.cli.moments import moment_of
+from keelhold.cli.session import Failure, Pending, Session, readiness
+from keelhold.cli.terminal import as_data, tell
+from keelhold.runtime.conditions import RECONCILE_AT
+from keelhold.runtime.objects import Key, condition_of, dig, timestamp
+
+# Not `backup`, or the copy's retention and schedule would begin before anyone has looked at its data.
+_COPIED = (
+    "size",
+    "engine",
+    "image",
+    "resources",
+    "config",
+    "persistence",
+    "failover",
+    "pod",
+    "auth",
+    "tls",
+    "connectionSecret",
+    "networkPolicy",
+)
+_REFRESH_SECONDS = 3
+
+
+class Target(NamedTuple):
+    time: str | None
+    before_flush: bool
+    backup: str | None
+
+
+async def restore_to(session: Session, name: str, new_name: str | None, target: Target, is_dry: bool) -> None:
+    if sum(each not in (None, False) for each in target) > 1:
+        raise Failure("give only one of --to, --before-flush and --backup")
+    moment = None if target.time is None else _moment(target.time)
+    if target.backup is None:
+        source = await session.get(Redis.kind, name)
+        source = source if is_dry else await _refreshed(session, source)
+        bootstrap = _from_archive(source, moment, target.before_flush)
+    else:
+        source, bootstrap = await _from_backup(session, name, target.backup)
+    name = Key.of(source).name
+    new_name = new_name or f"{name[: NAME.longest - 9]}-restored"
+    if await session.client.get(Redis.kind, Key(session.namespace, new_name)):
+        raise Failure(f"the Redis {new_name} exists, and a restore never overwrites one: give another NEW_NAME")
+    manifest = _manifest(source, Key(session.namespace, new_name), bootstrap)
+    if is_dry:
+        typer.echo(as_data(manifest, session.output))
+        return
+
+    async def judge(now: Json) -> str | Pending:
+        ready = readiness(now)
+        if condition_of(now, "Stalled"):
+            raise Failure(f"{ready['message']} To start over, delete the Redis {new_name} and its claims.")
+        if ready.get("status") != "True":
+            return Pending(ready["message"])
+        return (
+            f"{new_name} has the data of {name} as of {dig(now, 'status', 'bootstrap', 'restoredTo')}. "
+            f"Its clients' Secret is {new_name}-connection. It has no backups until you give it spec.backup."
+        )
+
+    await session.wait(Redis.kind, await session.client.create(Redis.kind, manifest), f"Restoring to {new_name}", judge)
+
+
+def _moment(typed: str) -> str:
+    try:
+        return timestamp(moment_of(typed, datetime.now(UTC)).timestamp())
+    except ValueError as error:
+        raise Failure(f"--to {typed!r} {error}") from None
+
+
+async def _refreshed(session: Session, source: Json) -> Json:
+    """Status can be an hour behind an idle archive."""
+    if dig(source, "spec", "backup", "continuous", "enabled"):
+        value = await session.request(source, RECONCILE_AT)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_REFRESH_SECONDS):
+                while dig(source, "status", "lastHandledReconcileAt") != value:
+                    await asyncio.sleep(0.1)
+                    source = await session.get(Redis.kind, Key.of(source).name)
+    return source
+
+
+def _from_archive(source: Json, moment: str | None, before_flush: bool) -> Json:
+    name, status = Key.of(source).name, dig(source, "status", "backup", default={})
+    if not (store := dig(source, "spec", "backup", "store")):
+        raise Failure(f"{name} has no spec.backup, so there is nothing to restore from: name a RedisBackup in --backup")
+    first, gaps = status.get("recoverableFrom"), status.get("gaps", [])
+    if first:
+        holes = "".join(f" Not between {gap['after']} and {gap['before']}." for gap in gaps)
+        tell(f"{name} can be restored from {first} to at least {status['recoverableTo']}.{holes}")
+    elif (moment or before_flush) and not dig(source, "spec", "backup", "continuous", "enabled"):
+        raise Failure(
+            f"{name} has no continuous archive: use --backup {status.get('lastBackup', 'with a RedisBackup')}"
+        )
+    if moment and first and (moment < first or any(gap["after"] < moment < gap["before"] for gap in gaps)):
+        raise Failure(f"the archive does not hold {moment}: choose another time, or --backup")
+    origin = {"name": name} | ({"id": status["id"]} if "id" in status else {})
+    target = {"target": {"time": moment}} if moment else {"target": {"beforeLast": "Flush"}} if before_flush else {}
+    return {"archive": {"source": origin, "store": store} | target}
+
+
+async def _from_backup(session: Session, name: str, backup_name: str) -> tuple[Json, Json]:
+    backup = await session.get(RedisBackup.kind, backup_name)
+    backup_name, owner = Key.of(backup).name, backup["spec"]["redisRef"]["name"]
+    if owner != name.rpartition("/")[2]:
+        raise Failure(f"{backup_name} is a backup of {owner}, and not of {name}")
+    if not (snapshot := dig(backup, "status", "snapshot")):
+        raise Failure(f"{backup_name} is not in the store. {readiness(backup)['message']}")
+    tell(f"{backup_name} has the data of {snapshot['time']}. {readiness(backup)['message']}")
+    key = Key(session.namespace, owner)
+    if (source := await session.client.get(Redis.kind, key)) is None:
+        tell(f"{owner} is gone, so the copy has the default size, memory and volumes. --dry-run prints it for editing.")
+        pod = {
+            field: value for field, value in dig(backup, "status", "pod", default={}).items() if field != "resources"
+        }
+        source = {"metadata": key._asdict(), "spec": {"engine": snapshot["engine"], "pod": pod}}
+    return source, {"backup": {"name": backup_name}}
+
+
+def _manifest(source: Json, key: Key, bootstrap: Json) -> Json:
+    spec = {field: source["spec"][field] for field in _COPIED if field in source["spec"]}
+    # The version that wrote the data, whatever the operator's default is by now.
+    spec |= {"image": image} if (image := dig(source, "status", "image")) else {}
+    spec["persistence"] = spec.get("persistence", {}) | {"mode": "AppendOnly"}
+    if (aliases := dig(source, "spec", "service", "aliases")) and dig(spec, "tls", "enabled"):
+        names = (f"{alias}{scope}" for alias in aliases for scope in ("", f".{key.namespace}.svc"))
+        spec["tls"] = spec["tls"] | {"dnsNames": sorted({*spec["tls"].get("dnsNames", ()), *names})}
+    vouched = {k: v for k, v in dig(source, "metadata", "annotations", default={}).items() if "keelhold.io/extra-" in k}
+    metadata = {"name": key.name, "namespace": key.namespace} | ({"annotations": vouched} if vouched else {})
+    kind = Redis.kind
+    return {
+        "apiVersion": kind.api_version,
+        "kind": kind.name,
+        "metadata": metadata,
+        "spec": spec | {"bootstrap": bootstrap},
+    }

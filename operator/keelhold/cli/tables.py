@@ -1,0 +1,109 @@
+"""Lays out the summaries of `status` for people."""
+
+import sys
+import time
+from collections.abc import Iterable, Iterator
+
+from rich.console import Console, Group, RenderableType
+from rich.filesize import decimal
+from rich.table import Table
+from rich.text import Text
+
+from keelhold.api.base import Json
+from keelhold.api.times import second_of
+from keelhold.cli.terminal import age, printable
+
+_UNWRAPPED = 10_000
+
+
+def console() -> Console:
+    is_terminal = sys.stdout.isatty()
+    return Console(force_terminal=is_terminal, width=None if is_terminal else _UNWRAPPED, highlight=False)
+
+
+def text_of(layout: RenderableType) -> str:
+    with (target := console()).capture() as captured:
+        target.print(layout)
+    return "\n".join(line.rstrip() for line in captured.get().splitlines())
+
+
+def of(found: Json, with_namespaces: bool) -> RenderableType:
+    parts = _overview(found["items"], with_namespaces) if "items" in found else _details(found)
+    stale = [_text(f"This is out of date: {found['stale']}", "red")] if "stale" in found else []
+    return Group(*parts, *stale)
+
+
+def _overview(summaries: list[Json], with_namespaces: bool) -> Iterator[RenderableType]:
+    def row(each: Json) -> list[str | Text]:
+        members = f"{sum(member['ready'] for member in each['members'])}/{each['size']}"
+        last = (each["backup"] or {}).get("lastSuccessTime")
+        backup = _ago(last) if last else "off" if each["backup"] is None else "none"
+        return [each["namespace"], each["name"], _state(each), each["primary"] or "-", members, backup]
+
+    first, titles = int(not with_namespaces), ("NAMESPACE", "NAME", "STATE", "PRIMARY", "MEMBERS", "BACKUP")
+    yield _table(titles[first:], (row(each)[first:] for each in summaries))
+    if troubled := [each for each in summaries if each["problems"]]:
+        yield Text()
+    for each in troubled:
+        yield _text(f"{each['namespace'] + '/' if with_namespaces else ''}{each['name']}: {' '.join(each['problems'])}")
+
+
+def _details(summary: Json) -> Iterator[RenderableType]:
+    writes = "It takes writes." if summary["writable"] else "It takes no writes."
+    yield Text.assemble((f"{summary['namespace']}/{summary['name']}", "bold"), "  ", _state(summary), f"  {writes}")
+    yield from (_text(f"  ! {problem}", "yellow") for problem in summary["problems"])
+    if summary["ready"]:
+        yield _text(f"  {summary['message']}")
+    rows = (
+        [m["name"], m["role"], "yes" if m["ready"] else "no", m.get("node", "-"), _lag(m)] for m in summary["members"]
+    )
+    yield from (Text(), _table(("MEMBER", "ROLE", "READY", "NODE", "LAG"), rows), Text())
+    yield _table((), ([label, words] for label, words in _facts(summary)))
+
+
+def _facts(summary: Json) -> Iterator[tuple[str, str]]:
+    yield "Server", f"{summary['engine']}, {summary['image'] or 'not started'}"
+    if "lagUnknown" in summary:
+        yield "Lag", f"unknown, as {summary['lagUnknown']}"
+    if external := summary["external"]:
+        lag = f"{decimal(external['lagBytes'])} behind" if "lagBytes" in external else "not in sync"
+        yield "Import", f"from {external['source']}, {lag}"
+    if tls := summary["tls"]:
+        yield "TLS", f"the certificate is valid until {tls['notAfter']}"
+    if auth := summary["auth"]:
+        yield "Password", f"the former one works until {auth['overlapEndTime']}"
+    yield from _backups(summary["backup"]) if summary["backup"] is not None else [("Backups", "off")]
+
+
+def _backups(backup: Json) -> Iterator[tuple[str, str]]:
+    words = "none yet"
+    if last := backup.get("lastSuccessTime"):
+        proof = "verified" if backup.get("lastVerifiedTime") == last else "not verified"
+        words = f"{backup.get('lastBackup', 'the last')}, {_ago(last)}, {proof}"
+    yield "Backups", words + (f"; the next is due at {due}" if (due := backup.get("nextScheduleTime")) else "")
+    if first := backup.get("recoverableFrom"):
+        yield "Archive", f"any second from {first} to at least {backup['recoverableTo']}"
+    yield from (("Gap", f"between {gap['after']} and {gap['before']}") for gap in backup.get("gaps", ()))
+
+
+def _lag(member: Json) -> str:
+    return f"{decimal(member['lagBytes'])}, {member['lagSeconds']}s" if "lagBytes" in member else "-"
+
+
+def _ago(moment: str) -> str:
+    return f"{age(time.time() - second_of(moment))} ago"
+
+
+def _state(summary: Json) -> Text:
+    return _text(summary["reason"], "green" if summary["ready"] else "yellow" if summary["writable"] else "red")
+
+
+def _text(words: str, style: str = "") -> Text:
+    return Text(printable(words), style)
+
+
+def _table(titles: Iterable[str], rows: Iterable[Iterable[str | Text]]) -> Table:
+    table = Table(*titles, box=None, pad_edge=False, padding=(0, 3, 0, 0), show_header=bool(titles))
+    for row in rows:
+        table.add_row(*(_text(cell) if isinstance(cell, str) else cell for cell in row))
+    return table

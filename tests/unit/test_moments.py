@@ -1,0 +1,70 @@
+"""Times as people write them."""
+
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from keelhold.cli.moments import moment_of
+
+NOW = datetime(2026, 11, 20, 15, 0, 30, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("2026-01-02T03:04:05Z", "01-02 03:04:05"),
+        ("2026-01-02t03:04:05.999+01:00", "01-02 02:04:05"),
+        (" 2026-01-02  03:04 utc ", "01-02 03:04:00"),
+        ("2026-01-02 03:04:05 -0500 EST", "01-02 08:04:05"),
+        ("2026-07-02 03:04 Europe/Berlin", "07-02 01:04:00"),
+        ("Fri Nov 20 14:30:00 UTC 2026", "11-20 14:30:00"),
+        ("19/11/2026 2:30 pm UTC+2", "11-19 12:30:00"),
+        ("3 Feb 2026 9am GMT", "02-03 09:00:00"),
+        ("14:30 UTC", "11-20 14:30:00"),
+        ("00:30 +11:00", "11-20 13:30:00"),
+        ("yesterday 23:59:59Z", "11-19 23:59:59"),
+        ("10m ago", "11-20 14:50:30"),
+        ("1 hour and 30 Seconds ago", "11-20 14:00:00"),
+        ("1h30m ago", "11-20 13:30:30"),
+        ("1795186800", "11-20 15:00:00"),
+    ],
+)
+def test_it_is_read(typed, meant):
+    assert f"{moment_of(typed, NOW):%Y-%m-%d %H:%M:%S%z}" == f"2026-{meant}+0000"
+
+
+@pytest.mark.parametrize(
+    ("typed", "said"),
+    [
+        ("14:30", "no zone"),
+        ("2026-01-02T03:04:05", "no zone"),
+        ("14:30 CST", "no zone"),
+        ("01/02/2026 03:04 UTC", "write 2026-01-02 or 2026-02-01"),
+        ("2026-10-25 02:30 Europe/Berlin", "the clocks changed"),
+        ("2026-03-29 02:30 Europe/Berlin", "the clocks changed"),
+        ("16:00 UTC", "in the future"),
+        ("14:30 Europe/Nowhere", "unknown zone"),
+        ("2026-01-02", "not a time"),
+        ("1 month ago", "not a time"),
+        ("1.5h ago", "not a time"),
+        ("ago", "not a time"),
+        ("25:00 UTC", "not a time"),
+    ],
+)
+def test_it_is_refused(typed, said):
+    with pytest.raises(ValueError, match=said):
+        moment_of(typed, NOW)
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(
+    st.lists(st.sampled_from([*"0129:-+/ TZ.", "2026", "14:30", "ago", "UTC", "pm", "999999d", "today"]), max_size=10)
+)
+def test_anything_gives_a_past_time_or_a_refusal(parts):
+    try:
+        outcome = moment_of("".join(parts), NOW) <= NOW
+    except ValueError as error:
+        outcome = str(error).startswith(("is ", "has "))
+    assert outcome
