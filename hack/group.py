@@ -84,7 +84,7 @@ class Group(Handle):
     def client(self, host: str, secret: str | None = None, **overrides: Any) -> "redis.Redis":
         """With what a connection Secret says, by default that of the user `default`."""
         found = self.child(SECRET, secret or f"{self.name}-connection")
-        told = {"username": value_of(found, "username"), "password": bytes_of(value_of(found, "password"))}
+        told: Json = {"username": value_of(found, "username"), "password": bytes_of(value_of(found, "password"))}
         return connect(host, **told | {"port": int(value_of(found, "port")), "tls": tls_of(found)} | overrides)
 
     def admin(self, member: str) -> "redis.Redis":
@@ -125,7 +125,7 @@ def connect(
 ) -> "redis.Redis":
     class Link(redis.Connection):
         def _connect(self) -> socket.socket:
-            plain: socket.socket = super()._connect()
+            plain: socket.socket = super()._connect()  # type: ignore[no-untyped-call]
             if tls is None:
                 return plain
             tls.check_hostname = host[-1].isalpha() and ":" not in host

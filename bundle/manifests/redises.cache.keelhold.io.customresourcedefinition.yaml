@@ -1288,6 +1288,11 @@ spec:
                   imported:
                     description: Set once the data that the members hold comes from `spec.bootstrap.external`.
                     properties:
+                      members:
+                        description: Those that were empty when they joined, so that whatever they hold is from the source.
+                        items:
+                          type: string
+                        type: array
                       paused:
                         description: Whether its writes may have been paused for good.
                         type: boolean

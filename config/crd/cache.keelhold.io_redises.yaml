@@ -1376,6 +1376,11 @@ spec:
                       paused:
                         description: Whether its writes may have been paused for good.
                         type: boolean
+                      members:
+                        description: Those that were empty when they joined, so that whatever they hold is from the source.
+                        items:
+                          type: string
+                        type: array
                     required:
                     - source
                     type: object

@@ -104,7 +104,7 @@ def test_a_source_that_cannot_be_followed_is_refused_and_left_untouched(group, n
     source.client().config_resetstat()
     group.create(size=1, bootstrap=external(group, source, cutover="Immediate"), **spec)
     assert remedy in group.wait_for("SourceRefused")["message"]
-    ours = {"cmdstat_auth", "cmdstat_info"}
+    ours = {"cmdstat_auth", "cmdstat_info", "cmdstat_config|get"}
     own = {name for name in source.client().info("commandstats") if "client|setinfo" in name or "resetstat" in name}
     assert source.client().info("commandstats").keys() - own == ours
     assert group.routed_to() is None
@@ -135,8 +135,8 @@ def test_each_fault_of_the_spec_is_named_and_can_be_mended(group, new_source):
     edit(sentinel={"masterName": "other"})
     expect("SourceUnreachable", "does not know")
     edit(sentinel=None, port=None)
-    expect("SourceRefused", "set spec.config.databases to 21")
-    group.edit(config={"databases": 21})
+    expect("SourceRefused", "set spec.config.databases to 32")
+    group.edit(config={"databases": 32})
     expect("SourceRefused", "raise spec.resources.limits.memory")
     group.edit(config={"maxmemory": None})
     edit(port=PORTS[1])

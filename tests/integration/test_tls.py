@@ -143,3 +143,13 @@ def test_an_issued_certificate_is_renewed_also_after_it_has_expired(kube, new_na
     eventually(lambda: all(Identity(each, b"").is_signed_by(newer) for each in served(group)), "its certificate")
     relink(group)
     group.delete()
+
+
+def test_a_certificate_for_servers_alone_waits_until_no_member_asks_for_a_clients(group):
+    name, authority = f"{group.name}-tls", new_authority(DAY)
+    put_certificate(group, name, authority)
+    tls = {"enabled": True, "certificateSecret": {"name": name}, "clientAuth": "Optional"}
+    group.create(size=2, tls=tls).wait_until_ready()
+    leaf = put_certificate(group, name, authority, purposes=[SERVER])
+    group.edit(tls={"clientAuth": "None"})
+    assert (served(group.wait_until_ready()), "FailedOver" in group.event_reasons()) == ({leaf.certificate}, False)

@@ -44,7 +44,7 @@ def client_for(group, user, member=None):
 
 
 def test_a_user_is_on_every_member_restarted_and_new_ones_too_and_goes_with_its_clients(group, node):
-    rules, keys = ["~session:*", "+@read", "+set", "+ping"], {"extraKeys": {"URL": '{"to": "{uri}/2"}'}}
+    rules, keys = ["~session:*", "+@read", "+set", "+ping"], {"extraKeys": {"URL": '{"to": "{uri}/2", "tag": "{app}"}'}}
     user = user_of(group, f"{group.name}-app", username="portal_app", rules=rules, connectionSecret=keys)
     user.wait_for("RedisNotFound")
     group.create(size=2).wait_until_ready()
@@ -52,7 +52,7 @@ def test_a_user_is_on_every_member_restarted_and_new_ones_too_and_goes_with_its_
     secret = f"{group.name}-user-{user.name}"
     password, uri = told(group, "password", secret), told(group, "uri", secret)
     assert uri == f"redis://portal_app:{password}@{group.name}-rw.{group.namespace}.svc:6379"
-    assert (user.status("secretName"), told(group, "URL", secret)) == (secret, f'{{"to": "{uri}/2"}}')
+    assert (user.status("secretName"), told(group, "URL", secret)) == (secret, f'{{"to": "{uri}/2", "tag": "{{app}}"}}')
     assert client_for(group, user).set("session:1", "a")
     with pytest.raises(redis.exceptions.NoPermissionError):
         client_for(group, user).set("other", "a")
@@ -129,8 +129,11 @@ def test_rules_that_a_server_refuses_change_nothing_and_never_reach_its_file(gro
         default.flushall()
     twin = user_of(group, f"{group.name}-twin", username=user.name)
     twin.wait_for("UsernameTaken")
+    client = client_for(group, user)
+    client.get("key")
     user.delete()
     twin.wait_for("Admitted")
+    assert user.name not in [each["user"] for each in group.admin(group.primary).client_list()]
 
 
 @pytest.mark.parametrize(
@@ -220,10 +223,11 @@ def test_auth_can_be_turned_off_and_on_with_no_restart(group):
     assert anonymous.set("key", 1)
     with pytest.raises(redis.exceptions.NoPermissionError):
         anonymous.config_get("masterauth")
-    group.edit(auth={"enabled": True})
+    group.edit(auth={"enabled": True, "passwordSecret": {"name": "mistyped"}})
     eventually(lambda: group.password == password, "the password to be back")
     with pytest.raises(redis.ConnectionError):
         [anonymous.get("key") for _ in range(2)]
+    group.edit(auth={"passwordSecret": None})
     assert group.wait_until_ready().uids(POD) == pods
 
 

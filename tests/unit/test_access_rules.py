@@ -1,5 +1,6 @@
 """What admission says of users, TLS and imports, and the steps that need no server."""
 
+from dataclasses import replace
 from datetime import timedelta
 from itertools import product
 
@@ -63,6 +64,7 @@ def test_a_user_keeps_its_name_and_its_redis():
 def test_denials_follow_every_rule_and_only_harmless_commands_come_back():
     assert rights_of(["+slowlog", "+role", "-role", "+config"])[-4:] == ("-function|load", "+slowlog", "+role", "-role")
     assert rights_of(["+slowlog", "-@all"])[-1] == "-function|load"
+    assert rights_of(["+client|list", "-client"])[-1] == "-function|load"
     assert rights_of(["(+@all)"])[0].endswith("-function|load)")
     assert default_rights(["-keys"]) == (*default_rights(), "-keys")
 
@@ -71,7 +73,7 @@ def test_denials_follow_every_rule_and_only_harmless_commands_come_back():
     ("spec", "path", "said"),
     [
         ({"tls": {"dnsNames": ["https://a"]}}, "spec.tls.dnsNames[0]", "write it like"),
-        ({"connectionSecret": {"extraKeys": {"A": "{pasword}"}}}, "spec.connectionSecret.extraKeys", "{password}"),
+        ({"connectionSecret": {"extraKeys": {"A": "{pasword}"}}}, "spec.connectionSecret.extraKeys.A", "{password}"),
         ({"connectionSecret": {"extraKeys": {"uri": "x"}}}, "spec.connectionSecret.extraKeys", "other than"),
         ({"service": {"rw": {"loadBalancerClass": "x"}}}, "spec.service.rw", "need type: LoadBalancer"),
         ({"networkPolicy": {"from": [{"matchLabels": {}}]}}, "spec.networkPolicy.from[0]", "give podSelector"),
@@ -151,3 +153,12 @@ def test_a_way_out_is_as_narrow_as_its_address_allows():
     assert _to_host("fd00::1", 9000) == {"to": [{"ipBlock": {"cidr": "fd00::1/128"}}]} | port
     for host in ("s3.storage.svc", "s3.storage.svc.cluster.local"):
         assert "'storage'" in str(_to_host(host, 9000))
+
+
+def test_a_sources_authority_that_is_also_retiring_changes_nothing_twice():
+    old, new = (certificates_from(new_authority(DAY)) for _ in range(2))
+    wanted, step = replace(new, guests=old.authorities), old
+    for now in range(1, 5):
+        step = Certificates.from_secret(certificates_secret("g", next_step(step, wanted, now, 60, is_loaded=True)))
+    assert next_step(step, wanted, 5, 60, is_loaded=True) is step
+    assert next_step(step, wanted, 99, 60, is_loaded=True) == wanted

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from keelhold.api.base import Json
 from keelhold.api.user import ANOTHER_USER, RESERVED, RedisUserSpec, is_reserved
-from keelhold_webhooks import acl
+from keelhold_webhooks import acl, templates
 from keelhold_webhooks.rules import Finding, Rules, label_name_faults
 
 
@@ -18,7 +18,8 @@ class UserRules(Rules):
         if is_reserved(_username(body)):
             yield Finding("spec.username", RESERVED)
         with suppress(ValidationError):
-            yield from acl.faults("spec.rules", RedisUserSpec.model_validate(body["spec"]).rules, body)
+            spec = RedisUserSpec.model_validate(body["spec"])
+            yield from (*acl.faults("spec.rules", spec.rules, body), *templates.faults(spec.connection_secret))
 
     def faults_of_change(self, body: Json, old: Json) -> Iterator[Finding]:
         if body["spec"].get("redisRef") != old["spec"].get("redisRef"):

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from keelhold.api.acl import Rules
 from keelhold.api.base import Model
@@ -13,8 +13,8 @@ from keelhold.api.times import Duration, Moment
 
 ClientAuth = Literal["None", "Optional", "Required"]
 
-PLACEHOLDER = re.compile(r"\{([A-Za-z_]+)\}")
 PLACEHOLDERS = ("host", "port", "username", "password", "uri", "readHost")
+PLACEHOLDER = re.compile(rf"\{{({'|'.join(PLACEHOLDERS)})\}}")
 _OWN_KEYS = ("host", "port", "username", "password", "uri", "ca.crt", "tls.crt", "tls.key")
 _KEY = "[A-Za-z0-9_][-A-Za-z0-9_.]{0,252}"
 _SET = Keywords({"x-kubernetes-list-type": "set"})
@@ -72,13 +72,6 @@ class Tls(Model):
         return self.enabled and self.plaintext == "Deny"
 
 
-def _checked_keys(templates: dict[str, str]) -> dict[str, str]:
-    for key, template in templates.items():
-        if unknown := [name for name in PLACEHOLDER.findall(template) if name not in PLACEHOLDERS]:
-            raise ValueError(f"{key} has {{{unknown[0]}}}: use one of {', '.join(f'{{{p}}}' for p in PLACEHOLDERS)}")
-    return templates
-
-
 class ConnectionSecret(Model):
     extra_keys: Annotated[
         dict[str, Annotated[str, Field(max_length=4096)]],
@@ -90,7 +83,6 @@ class ConnectionSecret(Model):
             ),
             lambda keys: all(re.fullmatch(_KEY, key) and key not in _OWN_KEYS for key in keys),
         ),
-        AfterValidator(_checked_keys),
     ] = {}
     """More keys. In a value, `{host}`, `{port}`, `{username}`, `{password}`, `{uri}` and `{readHost}` are filled in."""
 

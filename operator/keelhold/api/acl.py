@@ -50,6 +50,8 @@ def rights_of(rules: Sequence[str]) -> tuple[str, ...]:
             named.clear()
         elif rule[0] in "+-" and is_harmless(rule[1:]):
             named.append(rule)
+        elif rule[0] == "-":
+            named = [each for each in named if not each.startswith(f"+{rule[1:]}|")]
     return *guarded, *_GUARD, *named
 
 

@@ -26,6 +26,8 @@ class Import(Model):
     """The address of the server that was last followed."""
     paused: bool = False
     """Whether its writes may have been paused for good."""
+    members: tuple[str, ...] = ()
+    """Those that were empty when they joined, so that whatever they hold is from the source."""
 
 
 class RoleRecord(Model):

@@ -9,6 +9,7 @@ import hiredis
 
 from keelhold.archive.task import SERVER_PORT, SERVER_TLS_PORT, USER, Mounts
 from keelhold.replies import STAMP_FUNCTION, fields_of, key_count, stamp_parts
+from keelhold.tls import member_context
 
 _CHUNK = 2**19
 _MARK_SIZE = 40
@@ -56,7 +57,8 @@ class State:
 
 class Server:
     def __init__(self, host: str, mounts: Mounts, timeout: float) -> None:
-        context, password = mounts.member_tls(), mounts.password()
+        files, password = mounts.member_tls(), mounts.password()
+        context = member_context(*files) if files else None
         link = socket.create_connection((host, SERVER_TLS_PORT if context else SERVER_PORT), timeout)
         self._socket = context.wrap_socket(link) if context else link
         self._reader = hiredis.Reader(replyError=ServerError, encoding="utf-8", errors="replace", notEnoughData=...)

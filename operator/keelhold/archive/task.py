@@ -1,12 +1,9 @@
 """What the operator asks of a container, and where the container finds it."""
 
 import json
-import ssl
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
-
-from keelhold.tls import member_context
 
 TASK_PATH = "/etc/keelhold-task"
 CREDENTIALS_PATH = "/etc/keelhold-store"
@@ -80,9 +77,10 @@ class Mounts:
     def password(self) -> str:
         return self._of_task(PASSWORD_FILE).read_text()
 
-    def member_tls(self) -> ssl.SSLContext | None:
+    def member_tls(self) -> list[bytes]:
+        """The certificate, its key and the authorities. None of them if the members have no TLS."""
         paths = [self._of_task(name) for name in MEMBER_TLS_FILES]
-        return member_context(*(path.read_bytes() for path in paths)) if paths[0].exists() else None
+        return [path.read_bytes() for path in paths] if paths[0].exists() else []
 
     def authority(self) -> str | None:
         path = self._of_task(CA_FILE)

@@ -40,6 +40,8 @@ def _last_words(container: str, ended: Json) -> str | None:
             "it cannot load its files, and is rebuilt once another member is the primary. If it has the only copy, "
             "set spec.hibernated and mend the files on its claim with valkey-check-aof or redis-check-aof"
         )
+    if "while loading ACLs" in ended.get("message", ""):
+        return "its image lacks a command that a user's rules name: mend those, or spec.image"
     _, found, fault = ended.get("message", "").partition(">>> ")
     return f"mend spec.config: {' '.join(fault.split())}" if found else None
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from keelhold.api.base import Json
 from keelhold.api.redis import BY_WAY_OF_ALLOW, SOURCE_NEEDS_TLS, RedisSpec
 from keelhold.runtime.objects import dig
-from keelhold_webhooks import acl
+from keelhold_webhooks import acl, templates
 from keelhold_webhooks.rules import Finding
 
 _PEER_FIELDS = {"podSelector", "namespaceSelector", "ipBlock"}
@@ -14,6 +14,7 @@ _PEER_FIELDS = {"podSelector", "namespaceSelector", "ipBlock"}
 
 def faults(spec: RedisSpec, body: Json) -> Iterator[Finding]:
     yield from acl.faults("spec.auth.rules", spec.auth.rules, body)
+    yield from templates.faults(spec.connection_secret)
     if spec.external and spec.external.tls and not spec.tls.enabled and not dig(body, "status", "bootstrap"):
         yield Finding("spec.bootstrap.external.tls", SOURCE_NEEDS_TLS)
     for field, options in (("rw", spec.service.rw), ("ro", spec.service.ro)):

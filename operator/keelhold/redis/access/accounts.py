@@ -8,8 +8,8 @@
 
 import json
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 
 from keelhold.api.acl import default_rights
@@ -42,6 +42,8 @@ class Accounts:
     wishes: Sequence[Wish]
     untouched: frozenset[str]
     """The owners whose accounts stay as they are, since their specs cannot be read."""
+    leaving: frozenset[str]
+    """The usernames of the RedisUsers that are being deleted."""
     revisits: list[float]
     holdouts: list[str] = field(default_factory=list)
     """The members that may be serving with other accounts."""
@@ -63,10 +65,8 @@ class Accounts:
         self.holdouts = [name for name in self._serving() if name not in given]
         for wish in self.wishes:
             if account := self.account_of(wish):
-                try:
+                with self._noting(wish):
                     await self._publish(wish, account, entry)
-                except (ApiError, Halt) as error:
-                    self._troubles[wish.owner] = outcome_of(error)
 
     def account_of(self, wish: Wish) -> Account | None:
         account = self.credentials.account(wish.username)
@@ -107,22 +107,45 @@ class Accounts:
     async def _settled(self, wish: Wish, others: list[Account]) -> Account | None:
         """Whatever part of a wish cannot be had stays as it was."""
         before = account = self.account_of(wish)
-        try:
-            if any(other.username == wish.username for other in others):
-                message = f"Another RedisUser of this Redis has the username {wish.username}. Delete one of the two."
-                raise Halt(Waiting("UsernameTaken", message, needs_attention=True))
-            account = await self._with_password(wish, account)
-        except Halt as halt:
-            self._troubles[wish.owner] = halt.outcome
+        with self._noting(wish):
+            if before is None:
+                self._check_username(wish, others)
+            account = self._fitting(await self._with_password(wish, account), others)
         if account is None:
             return None
-        try:
-            account = await self._with_rights(wish, account, others)
-        except Halt as halt:
-            self._troubles.setdefault(wish.owner, halt.outcome)
-            if before is None and wish.username != DEFAULT:
-                return None
+        # With no new password to be had, it is closed with its last.
+        account = replace(account, is_open=wish.is_open, former=() if wish.is_open else account.former)
+        with self._noting(wish):
+            if wish.rights not in (account.rights, default_rights()):
+                await self._try(wish)
+            account = self._fitting(replace(account, rights=wish.rights), others)
+        if before is None and wish.username != DEFAULT and account.rights != wish.rights:
+            return None
         return account.aged(time.time(), wish.overlap, is_published=self._is_published(wish, account))
+
+    @contextmanager
+    def _noting(self, wish: Wish) -> Iterator[None]:
+        try:
+            yield
+        except (ApiError, Halt) as error:
+            self._troubles.setdefault(wish.owner, outcome_of(error))
+
+    def _check_username(self, wish: Wish, others: list[Account]) -> None:
+        if any(other.username == wish.username for other in others):
+            message = f"Another RedisUser of this Redis has the username {wish.username}. Delete one of the two."
+            raise Halt(Waiting("UsernameTaken", message, needs_attention=True))
+        # Or the last holder's connections would stay open, with this one's rights.
+        if wish.username in self.leaving or self.credentials.account(wish.username):
+            raise Halt(Waiting("WaitingForDeletion", "An earlier user of this name is being removed.", LOOK_AGAIN))
+
+    def _fitting(self, account: Account, others: list[Account]) -> Account:
+        if account not in self.credentials.accounts:
+            stored = [each for each in self.credentials.accounts if each.username != account.username]
+            size = len(json.dumps([asdict(each) for each in {account, *others, *stored}]))
+            if size > _ROOM:
+                message = "The users of this Redis fill its Secret. Delete some, or shorten their rules."
+                raise Halt(Waiting("TooManyUsers", message, needs_attention=True))
+        return account
 
     async def _with_password(self, wish: Wish, account: Account | None) -> Account:
         if wish.password_secret:
@@ -133,16 +156,7 @@ class Accounts:
             known = value_of(wish.children.cached(SECRET, wish.secret_name), "password")
             password = self.credentials.client if wish.username == DEFAULT else known or new_password()
         account = account.with_password(password) if account else Account(wish.username, password, owner=wish.owner)
-        former = () if wish.is_open else account.former
-        return replace(account, spent_rotation=wish.rotation, is_open=wish.is_open, former=former)
-
-    async def _with_rights(self, wish: Wish, account: Account, others: list[Account]) -> Account:
-        if wish.rights not in (account.rights, default_rights()):
-            if len(json.dumps([*map(asdict, (account, *others)), wish.rights])) > _ROOM:
-                message = "The users of this Redis fill its Secret. Delete some, or shorten their rules."
-                raise Halt(Waiting("TooManyUsers", message, needs_attention=True))
-            await self._try(wish)
-        return replace(account, rights=wish.rights)
+        return replace(account, spent_rotation=wish.rotation)
 
     async def _try(self, wish: Wish) -> None:
         """On every member that answers, since their versions differ during an update."""

@@ -1,7 +1,8 @@
 """Keeps a group's certificates, and has each member load them with no restart."""
 
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
@@ -47,12 +48,25 @@ class Certification:
             await roster.children.delete(SECRET, roster.children.cached(SECRET, names.certificates_secret(name)))
             roster.group.keyring.certificates.forget()
             return
-        try:
+        step = present
+        with self._reporting():
             step = await self._next(present) if roster.redis.spec.tls.enabled else present
+        with self._reporting():
+            if step:
+                await roster.children.apply(SECRET, certificates_secret(name, step))
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
         except (ApiError, Halt) as error:
-            self.trouble, step = outcome_of(error), present
-        if step:
-            await roster.children.apply(SECRET, certificates_secret(name, step))
+            self.trouble = self.trouble or outcome_of(error)
+
+    @property
+    def _are_clients_asked(self) -> bool:
+        """A pod keeps its setting until it is replaced."""
+        running = {Listeners.of(pod).client_auth for pod in self._secure_pods().values()}
+        return {self.roster.redis.spec.tls.client_auth, *running} != {"None"}
 
     async def reload(self) -> None:
         group, certificates = self.roster.group, self.roster.certificates
@@ -92,6 +106,7 @@ class Certification:
         authorities = issuing.renewed(known, roster.platform)
         await roster.children.apply(SECRET, issuing.authority_secret(name, authorities))
         wanted = issuing.issued(roster.redis, roster.platform, authorities, roster.certificates)
+        wanted = wanted if self._are_clients_asked else replace(wanted, client=None)
         spent = max(each.spent(time.time()) for each in (wanted.server, wanted.client) if each)
         self.revisits.append((issuing.RENEWAL - spent) * roster.platform.certificate_seconds + 1)
         return wanted
@@ -107,7 +122,10 @@ class Certification:
         else:
             identity = Identity(certificate, key, b"".join((*authorities, *extra)))
             if not (found := fault_of(identity, is_also_client=spec.client_auth != "None")):
-                return Certificates(Identity(certificate, key), authorities, client_auth=spec.client_auth)
+                wanted, present = Certificates(Identity(certificate, key), authorities), self.roster.certificates
+                if present and self._are_clients_asked and fault_of(identity, is_also_client=True):
+                    wanted = present  # Until the last pod that asks for a client's certificate has gone.
+                return replace(wanted, client_auth=spec.client_auth)
             fault = f"has a certificate that {found}"
         raise _unusable(f"The Secret {reference.name} of spec.tls.certificateSecret {fault}.")
 

@@ -47,7 +47,8 @@ class Gate:
         """Before any pod is made, since it starts from these Secrets."""
         unreadable = frozenset(uid_of(body) for body in self._users if not is_deleting(body)) - self._wishes.keys()
         wishes = [self._default, *self._wishes.values()]
-        accounts = Accounts(self.roster, await self._credentials(), wishes, unreadable, self.attempt.revisits)
+        leaving = frozenset(dig(body, "status", "username", default="") for body in self._users if is_deleting(body))
+        accounts = Accounts(self.roster, await self._credentials(), wishes, unreadable, leaving, self.attempt.revisits)
         await accounts.store()
         await self._certification.store()
         self._accounts = accounts

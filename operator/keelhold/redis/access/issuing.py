@@ -50,9 +50,9 @@ def issued(redis: Redis, platform: Platform, authorities: list[Identity], presen
     server, client = (fresh(present.server), fresh(present.client)) if present else (None, None)
     if not (server and server.names == set(listed)):
         server = sign(signer, listed, lifetime, SERVER, CLIENT)  # A replica shows it to its primary.
-    client = None if client_auth == "None" else client or sign(signer, ["keelhold-client"], lifetime, CLIENT)
-    server, client = _bare(server), client and _bare(client)
-    return Certificates(server, tuple(each.certificate for each in authorities), client, client_auth=client_auth)
+    client = client or sign(signer, ["keelhold-client"], lifetime, CLIENT)
+    trusted = tuple(each.certificate for each in authorities)
+    return Certificates(_bare(server), trusted, _bare(client), client_auth=client_auth)
 
 
 def _names(redis: Redis, domain: str) -> list[str]:

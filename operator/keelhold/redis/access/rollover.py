@@ -18,7 +18,7 @@ def next_step(present: Certificates, wanted: Certificates, now: float, overlap: 
     step = replace(
         present,
         authorities=(*present.authorities, *added),
-        guests=wanted.guests,
+        guests=tuple(each for each in wanted.guests if each not in present.authorities),
         is_trusted=not added and (present.is_trusted or is_loaded),
         retiring_since=(present.retiring_since or now) if is_served and has_former else None,
     )
@@ -27,5 +27,5 @@ def next_step(present: Certificates, wanted: Certificates, now: float, overlap: 
         if step.is_trusted or present.server.expiry < now:
             step = replace(step, server=wanted.server, client=wanted.client, client_auth=wanted.client_auth)
     elif is_loaded and not added and step.retiring_since and now >= step.retiring_since + overlap:
-        step = replace(step, authorities=wanted.authorities, retiring_since=None)
+        step = replace(step, authorities=wanted.authorities, guests=wanted.guests, retiring_since=None)
     return present if step == present else replace(step, revision=present.revision + 1)

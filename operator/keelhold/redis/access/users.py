@@ -10,6 +10,7 @@ from keelhold.redis import names
 from keelhold.redis.dependants import Dependants, redis_of
 from keelhold.redis.groups import Groups
 from keelhold.redis.notes import Notes, Verdict
+from keelhold.redis.observer import is_running
 from keelhold.runtime.cluster import Cluster
 from keelhold.runtime.kinds import POD
 from keelhold.runtime.objects import Key, condition_of, dig, is_deleting, uid_of
@@ -51,12 +52,13 @@ class UserReconciler(Reconciler[RedisUser]):
         return self._outcome(redis, attempt)
 
     async def finalize(self, attempt: Attempt) -> Outcome:
-        """With no pod there is no client, and the accounts are stored anew before the next pod is made."""
-        redis = self._redis_of(attempt.body)
-        members = names.members(redis_of(attempt.body).name)
-        if redis is None or not any(self._cluster.children(Redis.kind, redis).cached(POD, m) for m in members):
-            return Done()
-        return self._outcome(redis, attempt)
+        """With no member running there is no client, and one that starts gets its users before its role."""
+        if redis := self._redis_of(attempt.body):
+            children = self._cluster.children(Redis.kind, redis)
+            pods = filter(None, (children.cached(POD, member) for member in names.members(Key.of(redis).name)))
+            if any(map(is_running, pods)):
+                return self._outcome(redis, attempt)
+        return Done()
 
     def _outcome(self, redis: Json, attempt: Attempt) -> Outcome:
         group, generation = self._groups.get(redis), attempt.body["metadata"]["generation"]

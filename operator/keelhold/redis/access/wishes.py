@@ -5,12 +5,14 @@ from typing import Self
 
 from keelhold.api.access import ConnectionSecret, Login, PasswordSecret
 from keelhold.api.acl import default_rights, rights_of
+from keelhold.api.base import Metadata
 from keelhold.api.redis import Redis
 from keelhold.api.times import seconds_of
 from keelhold.api.user import RedisUser
 from keelhold.redis import names
 from keelhold.redis.resources.accounts import DEFAULT
 from keelhold.runtime.children import Children
+from keelhold.runtime.drift import digest
 from keelhold.runtime.outcome import Halt, Waiting
 from keelhold.runtime.references import References
 from keelhold.runtime.secrets import bytes_of, value_of
@@ -24,7 +26,7 @@ class Wish:
     login: Login
     rights: tuple[str, ...]
     rotation: str
-    """The value of `keelhold.io/rotate-password`."""
+    """A digest of `keelhold.io/rotate-password`."""
     path: str
     """Where the spec has all this."""
     children: Children
@@ -37,14 +39,14 @@ class Wish:
     @classmethod
     def of_default(cls, redis: Redis, children: Children) -> Self:
         auth, metadata = redis.spec.auth, redis.metadata
-        asked = (auth, default_rights(auth.rules), metadata.annotations.get(names.ROTATE_PASSWORD, ""), "spec.auth")
+        asked = (auth, default_rights(auth.rules), _rotation_of(metadata), "spec.auth")
         secret = (names.connection_secret(metadata.name), redis.spec.connection_secret)
         return cls(DEFAULT, *asked, children, *secret, is_open=not auth.enabled)
 
     @classmethod
     def of_user(cls, user: RedisUser, children: Children) -> Self:
         spec, metadata = user.spec, user.metadata
-        asked = (spec, rights_of(spec.rules), metadata.annotations.get(names.ROTATE_PASSWORD, ""), "spec")
+        asked = (spec, rights_of(spec.rules), _rotation_of(metadata), "spec")
         secret = (names.user_secret(spec.redis_ref.name, metadata.name), spec.connection_secret)
         return cls(user.username, *asked, children, *secret, owner=metadata.uid)
 
@@ -55,6 +57,10 @@ class Wish:
     @property
     def password_secret(self) -> PasswordSecret | None:
         return None if self.is_open else self.login.password_secret
+
+
+def _rotation_of(metadata: Metadata) -> str:
+    return digest(value) if (value := metadata.annotations.get(names.ROTATE_PASSWORD)) else ""
 
 
 async def read_password(source: PasswordSecret, path: str, references: References) -> str:

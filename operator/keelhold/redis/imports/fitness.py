@@ -35,8 +35,9 @@ def refusal_of(info: str, members: Iterable[str], maxmemory: int, databases: int
     source = Release.of(fields)
     if fault := next(filter(None, (_mismatch(source, Release.of(fields_of(each))) for each in members)), None):
         return f"runs {source}, {fault}"
-    if (needed := max((int(name[2:]) + 1 for name in fields if name[2:].isdigit()), default=0)) > databases:
-        return f"has keys in database {needed - 1}: set spec.config.databases to {needed} or more"
+    used = (int(name[2:]) + 1 for name in fields if name[2:].isdigit())
+    if (needed := max([int(fields.get("databases", 0)), *used])) > databases:
+        return f"has {needed} databases: set spec.config.databases to {needed} or more"
     if 0 < maxmemory < int(fields.get("used_memory_dataset", 0)):
         return f"holds more than this group's maxmemory of {maxmemory // 2**20} MiB: raise spec.resources.limits.memory"
     return None

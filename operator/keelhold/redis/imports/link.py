@@ -19,7 +19,8 @@ from keelhold.replies import fields_of
 
 Place = tuple[str, int]
 
-_FOR_GOOD_MS = 10 * 365 * 86400 * 1000
+_PAUSE = ("CLIENT", "PAUSE", 10 * 365 * 86400 * 1000, "WRITE")
+_REPLICA_SECONDS = 0.3
 _CATCH_UP_SECONDS = 3.0
 _CUTOVER_INTERVAL = 10.0  # Each attempt holds the source's clients up.
 _REPLICA = re.compile(r"^slave\d+:ip=([^,]+),port=(\d+)", re.MULTILINE)
@@ -31,6 +32,7 @@ class SourceLink:
         self.origin, self.tls = origin, tls
         self._connections: dict[Place, Connection] = {}
         self._primary: Place | None = None
+        self._paused: set[Place] = set()
         self._setback = ("", 0.0)
         """Why the last cutover failed, and when the next may begin."""
 
@@ -45,12 +47,16 @@ class SourceLink:
         try:
             place = await self._find_primary()
             connection = await self._connect(place, origin.login)
-            (info,) = await connection.run([("INFO",)], TIMEOUT)
+            info, setting = await connection.ask([("INFO",), ("CONFIG", "GET", "databases")], TIMEOUT)
+            if isinstance(info, Rejected):
+                raise info
+            # Where CONFIG is refused, only the databases that hold keys show.
+            info += f"databases:{setting[1]}\r\n" if isinstance(setting, list) and setting else ""
             source = _described(connection.host, place[1], str(info), members, origin)
         except Unusable as error:
             self.close()  # The name may lead elsewhere next time.
             return error.obstacle
-        except (OSError, Lost, Rejected) as error:
+        except (OSError, Lost, Rejected, LookupError, ValueError, TypeError) as error:
             self.close()
             return _obstacle_of(names.address(*place), error)
         self._primary = place
@@ -91,8 +97,11 @@ class SourceLink:
     async def _pause(self, member: Connection, source: Source, servers: list[Connection]) -> None:
         """The replicas too: Sentinel takes a paused primary for dead, and would promote one."""
         await _state_of_primary(servers)
-        for server in servers:
-            await server.run([("CLIENT", "PAUSE", _FOR_GOOD_MS, "WRITE")], TIMEOUT)
+        await servers[0].run([_PAUSE], TIMEOUT)
+        last = int((await _state_of_primary(servers[:1]))["master_repl_offset"])
+        for replica in servers[1:]:
+            await commands.catches_up(replica, last, _REPLICA_SECONDS)  # A paused one applies nothing more.
+            await replica.run([_PAUSE], TIMEOUT)
         primary = await _state_of_primary(servers)
         has_caught_up = await commands.catches_up(member, int(primary["master_repl_offset"]), _CATCH_UP_SECONDS)
         (info,) = await member.run([("INFO", "replication")], TIMEOUT)
@@ -103,27 +112,49 @@ class SourceLink:
             raise Rejected(f"the member did not catch up within {_CATCH_UP_SECONDS:.0f} s, so the source goes on")
 
     async def _resume(self, own: set[str]) -> None:
-        for server in await self._servers(own, are_all_needed=False):
-            await server.run([("CLIENT", "UNPAUSE")], TIMEOUT)
+        """The primary first, whatever else fails. It raises unless every server that must have been paused goes on."""
+        failure = await self._unpause(self._primary) if self._primary else None
+        for place, is_needed in (await self._replicas(own) | dict.fromkeys(self._paused, True)).items():
+            missed = await self._unpause(place)
+            failure = failure or (missed if is_needed else None)
+        if failure:
+            raise failure
 
-    async def _servers(self, own: set[str], *, are_all_needed: bool = True) -> list[Connection]:
-        """The primary, and its replicas other than ours. Those that a Sentinel could promote must answer."""
+    async def _unpause(self, place: Place) -> Rejected | None:
+        try:
+            await (await self._connect(place, self.origin.login)).run([("CLIENT", "UNPAUSE")], TIMEOUT)
+        except ConnectionRefusedError:
+            pass  # It has ended, and its pause with it.
+        except _FAILURES:
+            return Rejected(f"{names.address(*place)} may still be paused: send it CLIENT UNPAUSE")
+        self._paused.discard(place)
+        return None
+
+    async def _servers(self, own: set[str]) -> list[Connection]:
+        """Those to pause, with the primary first."""
         assert self._primary
         servers = [await self._connect(self._primary, self.origin.login)]
+        for place, is_needed in (await self._replicas(own)).items():
+            try:
+                servers.append(await self._connect(place, self.origin.login))
+                self._paused.add(place)
+            except _FAILURES:
+                if is_needed:
+                    raise Rejected(f"the source's replica {names.address(*place)} cannot be paused") from None
+        return servers
+
+    async def _replicas(self, own: set[str]) -> dict[Place, bool]:
+        """The source's own, and whether a Sentinel could promote each."""
+        assert self._primary
         if sentinel := self.origin.spec.sentinel:
             listed = await self._ask_sentinel("REPLICAS", sentinel.master_name)
             states = (dict(zip(each[::2], each[1::2], strict=True)) for each in listed)
             replicas = {(s["ip"], int(s["port"])): not re.search("down|disconnected", s["flags"]) for s in states}
         else:
-            (info,) = await servers[0].run([("INFO", "replication")], TIMEOUT)
+            primary = await self._connect(self._primary, self.origin.login)
+            (info,) = await primary.run([("INFO", "replication")], TIMEOUT)
             replicas = {(host, int(port)): False for host, port in _REPLICA.findall(info)}
-        for place, is_needed in replicas.items():
-            try:
-                servers += [] if place[0] in own else [await self._connect(place, self.origin.login)]
-            except _FAILURES:
-                if is_needed and are_all_needed:
-                    raise Rejected(f"the source's replica {names.address(*place)} cannot be paused") from None
-        return servers
+        return {place: is_eligible for place, is_eligible in replicas.items() if place[0] not in own}
 
     async def _find_primary(self) -> Place:
         spec = self.origin.spec
@@ -175,7 +206,8 @@ def _obstacle_of(address: str, error: Exception) -> Obstacle:
             f"{address} refuses the operator ({code[0]}): check spec.bootstrap.external.credentialsSecret and tls."
         )
         return Obstacle("SourceCredentials", message)
-    cause = "it refuses the command" if isinstance(error, Rejected) else str(error) or "no answer in time"
+    is_network = isinstance(error, OSError | Lost)
+    cause = (str(error) or "no answer in time") if is_network else "it does not answer as Redis 6.2 or later does"
     message = (
         f"The operator cannot use {address}: {cause}. Check host, port, sentinel and tls in spec.bootstrap.external, "
         "and that the source admits the operator's pods and the members."

@@ -36,14 +36,14 @@ class Origin:
     sentinel_login: Login
 
     @classmethod
-    async def of(cls, redis: Redis, spec: External, references: References) -> Self | Obstacle:
+    async def of(cls, redis: Redis, spec: External, databases: int, references: References) -> Self | Obstacle:
         own = spec.sentinel.credentials_secret if spec.sentinel else None
         try:
             logins = await _login(spec.credentials_secret, references), await _login(own, references)
         except Unusable as error:
             return error.obstacle
         metadata = redis.metadata
-        return cls(spec, metadata.generation, metadata.namespace, maxmemory(redis.spec), redis.spec.databases, *logins)
+        return cls(spec, metadata.generation, metadata.namespace, maxmemory(redis.spec), databases, *logins)
 
 
 async def _login(reference: Reference | None, references: References) -> Login:

@@ -1,6 +1,7 @@
 """Gives each member the group's users. ACLs do not replicate, and a member's file can be a minute old."""
 
 import asyncio
+import logging
 from collections.abc import Iterable
 from contextlib import suppress
 from weakref import WeakKeyDictionary
@@ -9,6 +10,8 @@ from keelhold.redis.members.connection import Connection, Lost, Rejected, Words
 from keelhold.redis.resources.accounts import DEFAULT
 from keelhold.redis.resources.credentials import Credentials
 from keelhold.runtime.secrets import bytes_of
+
+logger = logging.getLogger(__name__)
 
 _TIMEOUT = 1.0
 _TRIAL_USER = "keelhold-trial"
@@ -34,7 +37,17 @@ class Users:
             commands += [("ACL", "DELUSER", bytes_of(name)) for name in present if name not in users]
             if "nopass" in flags and "nopass" not in users[DEFAULT]:
                 commands.append(("CLIENT", "KILL", "USER", DEFAULT))  # They have never shown a password.
-            await connection.run([*commands, ("CONFIG", "SET", "protected-mode", "no")], _TIMEOUT)
+            replies = await connection.ask([*commands, ("CONFIG", "SET", "protected-mode", "no")], _TIMEOUT)
+            # A member that was away when a rule was judged can lack its command.
+            for (name, words), reply in zip(users.items(), replies, strict=False):
+                if isinstance(reply, Rejected) and "modifier" in str(reply):
+                    logger.warning(
+                        "The member at %s refuses a rule of %s, who has no rights there", connection.host, name
+                    )
+                    login = (word for word in words if word in ("on", "nopass") or word.startswith("#"))
+                    await connection.run([("ACL", "SETUSER", name, "reset", *login)], _TIMEOUT)
+            if any(isinstance(reply, Rejected) and "modifier" not in str(reply) for reply in replies):
+                return
             self._given[connection] = users
 
 

@@ -24,8 +24,9 @@ def plan(seen: Observation) -> Plan:
         planned = importing.plan(seen, seen.source)
     else:
         planned = upkeep.plan(seen, primary) if primary else election.plan(seen)
-    # An election that has begun is finished first, since it has taken every member's role away.
+    # An election or a cutover that has begun is finished first, since nothing takes writes meanwhile.
     is_electing = seen.record.electing and planned.report.reason == "Electing"
+    is_electing |= importing.is_cutting_over(seen, planned)
     if seen.paused and not is_electing and not (primary and upkeep.is_completing_a_change(seen)):
         return Plan(planned.report)
     if seen.hibernated and not seen.paused and not is_electing:

@@ -11,7 +11,7 @@ from dataclasses import replace
 from keelhold.api.roles import Import, RoleRecord
 from keelhold.redis import names
 from keelhold.redis.planner import voters
-from keelhold.redis.planner.observation import Observation, Obstacle, Server, Source, Stamp
+from keelhold.redis.planner.observation import Member, Observation, Obstacle, Server, Source, Stamp
 from keelhold.redis.planner.steps import (
     Announce,
     Attach,
@@ -29,25 +29,49 @@ from keelhold.redis.planner.steps import (
 )
 
 _WHILE_SYNCING = 0.5
+_STILL_PAUSED = (
+    "A cutover has begun, so the source's writes may be paused. To give it up, delete this Redis, and then send "
+    "CLIENT UNPAUSE to each of the source's servers."
+)
 _CUTTING_OVER = Report("CuttingOver", "This group is pausing the source's writes, and taking its place.")
 
 
 def plan(seen: Observation, source: Source | Obstacle) -> Plan:
-    record = seen.record
+    record, imported = seen.record, seen.record.imported
     seed = seen.members[record.primary.name if record.primary else seen.admitted[0]]
-    if seed.server and seen.own_stamp(seed.server) and record.imported:
-        return _start(seen, seed.server, record.imported)
+    if seed.server and seen.own_stamp(seed.server) and imported:
+        return _start(seen, seed.server, imported)
+    planned = _prepare(seen, seed, source)
+    if not (imported and imported.paused) or planned.report is _CUTTING_OVER:
+        return planned
+    if seed.server and isinstance(source, Source):  # It has no stamp, so the source is still the only primary.
+        resumed = record.model_copy(update={"imported": imported.model_copy(update={"paused": False})})
+        return _doing(planned.report, ResumeSource(), Save(resumed))
+    message = f"{planned.report.message} {_STILL_PAUSED}"
+    return replace(planned, report=replace(planned.report, message=message, needs_attention=True))
+
+
+def is_cutting_over(seen: Observation, planned: Plan) -> bool:
+    """Whether the source's clients are waiting for this plan."""
+    imported = seen.record.imported
+    return bool(seen.source and imported and imported.paused and planned.report.reason == _CUTTING_OVER.reason)
+
+
+def _prepare(seen: Observation, seed: Member, source: Source | Obstacle) -> Plan:
+    record = seen.record
     if record.size != seen.size and seed.name in names.members(seen.group, seen.size):
         return _doing(Report("Starting", "Its size is changing."), Save(record.model_copy(update={"size": seen.size})))
-    if (forced := seen.forced) and forced.name in record.names:
+    if (forced := seen.forced) and record.imported and forced.name in record.imported.members:
         message = f"{forced.name} starts the group without the source, as {names.FORCE_PRIMARY} names it."
-        return _doing(_CUTTING_OVER, *_promotion(seen, forced), Announce("PossibleDataLoss", message, warning=True))
+        promotion = _promotion(seen, forced, record.imported)
+        return _doing(_CUTTING_OVER, *promotion, Announce("PossibleDataLoss", message, warning=True))
     if isinstance(source, Obstacle):
-        # An unfit source is not left to be synced from when it next restarts.
-        is_unfit = source.reason == "SourceRefused" and seed.server and not seed.server.detached
-        chains = ((Detach(seed.name),),) if is_unfit else ()
-        return Plan(Report(source.reason, source.message, needs_attention=source.reason != "Starting"), chains)
-    if waiting := _unready(seen, seed.name):
+        report = Report(source.reason, source.message, needs_attention=source.reason != "Starting")
+        if source.reason != "SourceRefused":
+            return Plan(report)
+        # An unfit source is not left to be synced from when it next restarts. The remedy may be new pods.
+        return Plan(report, ((Detach(seed.name),),) if seed.server and not seed.server.detached else _renewal(seen))
+    if waiting := _unready(seen, seed):
         return Plan(waiting, look_again=_WHILE_SYNCING)
     return _follow(seen, seen.servers[seed.name], source)
 
@@ -60,30 +84,26 @@ def lag_of(seen: Observation) -> int | None:
     return None
 
 
-def _unready(seen: Observation, seed: str) -> Report | None:
-    """A member is enlisted only while it is empty, so whatever an enlisted one holds has come from the source."""
-    if holders := [name for name, s in seen.servers.items() if s.has_keys and name not in seen.record.names]:
+def _unready(seen: Observation, seed: Member) -> Report | None:
+    if holders := [s.name for s in seen.servers.values() if s.name in seen.admitted and not _may_join(seen, s)]:
         message = (
             f"Nothing is imported, as {', '.join(holders)} holds data that would be overwritten. "
             "Delete its claim and its pod, or import under another name."
         )
         return Report("VolumesHoldData", message, needs_attention=True)
-    if seed not in seen.servers:
-        return Report("Starting", f"The import starts with {seed}, which {seen.members[seed].contact.value}.")
+    if not seed.server:
+        return Report("Starting", f"The import starts with {seed.name}, which {seed.contact.value}.")
     return None
 
 
 def _follow(seen: Observation, seed: Server, source: Source) -> Plan:
-    is_paused = bool(seen.record.imported and seen.record.imported.paused)
-    record = _enlisted(seen, seed, Import(source=source.address, paused=is_paused and seen.cutover))
-    report = _assess(seen, seed, source)
-    resumption = (ResumeSource(),) if is_paused and not seen.cutover else ()
+    imported = (seen.record.imported or Import(source="")).model_copy(update={"source": source.address})
+    record, report = _enlisted(seen, seed, imported), _assess(seen, seed, source)
     if record != seen.record:
-        return _doing(report, *resumption, Save(record))
+        return _doing(report, Save(record))
     if report.reason == "Following" and seen.cutover:
-        paused = record.model_copy(update={"imported": Import(source=source.address, paused=True)})
         # Saved before the pause, so that the source does not wait for the API server. A retry keeps its epoch.
-        save, promote = _promotion(replace(seen, record=paused), seed, is_retry=is_paused)
+        save, promote = _promotion(seen, seed, imported.model_copy(update={"paused": True}), is_retry=imported.paused)
         return _doing(_CUTTING_OVER, *[save] * (save.record != record), PauseSource(seed.name, source), promote)
     chains = [(step,) for step in _attachments(seen, seed)]
     # Also while its link is down, since the source's password may have changed.
@@ -101,12 +121,19 @@ def _assess(seen: Observation, seed: Server, source: Source) -> Report:
             "reach the source, and the source's user needs +ping +info +psync +replconf +client|pause +client|unpause."
         )
         return Report("Connecting", message)
-    if behind := [name for name in seen.admitted if name != seed.name and not seen.is_in_sync(name, seed)]:
+    if behind := [name for name in seen.admitted if not _is_ready(seen, name, seed)]:
         return Report("Syncing", f"{seed.name} follows {source.address}. Still to catch up: {', '.join(behind)}.")
     message = (
         f"Every member follows {source.address}. To take its place, set spec.bootstrap.external.cutover: Immediate."
     )
     return Report("Following", message, settled=True)
+
+
+def _is_ready(seen: Observation, name: str, seed: Server) -> bool:
+    if not seen.all_in_sync((name,), seed):
+        return False
+    # After a full sync no stamp reaches its disk until its log is rewritten, and the source would wait for that.
+    return not (seen.servers[name].disk_failing or (seen.cutover and seen.servers[name].rewriting))
 
 
 def _is_following(seed: Server, source: Source) -> bool:
@@ -124,35 +151,45 @@ def _renewal(seen: Observation) -> tuple[Chain, ...]:
 def _start(seen: Observation, seed: Server, imported: Import) -> Plan:
     """Until every member has the stamp, since one with keys and no stamp would be set aside as unknown."""
     if not (seed.is_primary and seed.process == seen.record.primary):
-        return _doing(_CUTTING_OVER, *_promotion(seen, seed))
-    if (record := _enlisted(seen, seed, imported)) != seen.record:
+        return _doing(_CUTTING_OVER, *_promotion(seen, seed, imported))
+    if (record := _enlisted(seen, seed, imported).model_copy(update={"spent_override": seen.override})) != seen.record:
         return _doing(_CUTTING_OVER, Save(record))
     is_stamped = all(seen.own_stamp(server) for server in _followers(seen, seed))
-    if is_stamped and len(seed.replicas) >= record.write_quorum and all(map(seen.is_overdue, seen.away)):
+    overdue = [member for member in seen.away if seen.is_overdue(member)]
+    if is_stamped and len(seed.replicas) >= record.write_quorum and len(overdue) == len(seen.away):
         done = Announce("Imported", f"{seed.name} is the primary, with the data of {imported.source}.")
         return _doing(_CUTTING_OVER, *voters.confirmation(seen, seed, record.size), done)
-    return Plan(_CUTTING_OVER, tuple((step,) for step in _attachments(seen, seed)), look_again=0.05)
+    chains = tuple((step,) for step in _attachments(seen, seed))
+    if overdue:
+        message = f"The source is paused, and this group waits for {overdue[0].name}, which {overdue[0].contact.value}."
+        return Plan(Report(_CUTTING_OVER.reason, message, needs_attention=True), chains, _WHILE_SYNCING)
+    return Plan(_CUTTING_OVER, chains, look_again=0.05)
 
 
-def _promotion(seen: Observation, winner: Server, *, is_retry: bool = False) -> tuple[Save, Promote]:
-    record = _enlisted(seen, winner, seen.record.imported)
-    record = record.model_copy(update={"epoch": record.epoch + (not is_retry), "spent_override": seen.override})
+def _promotion(seen: Observation, winner: Server, imported: Import, *, is_retry: bool = False) -> tuple[Save, Promote]:
+    record = _enlisted(seen, winner, imported)
+    record = record.model_copy(update={"epoch": record.epoch + (not is_retry)})
     return Save(record), Promote(winner.name, Stamp(record.history, record.epoch, 0), seen.limits_of(winner.name))
 
 
-def _enlisted(seen: Observation, seed: Server, imported: Import | None) -> RoleRecord:
+def _enlisted(seen: Observation, seed: Server, imported: Import) -> RoleRecord:
     """No write has been confirmed yet, so a member's new process simply takes the place of its last."""
     record = seen.record
     known = {process.name: process for process in (*record.voters, record.primary) if process}
-    known |= {server.name: server.process for server in _followers(seen, seed)}
+    known |= {server.name: server.process for server in (seed, *_followers(seen, seed))}
     others = tuple(process for name, process in sorted(known.items()) if name != seed.name and name in seen.admitted)
+    imported = imported.model_copy(update={"members": tuple(sorted({*imported.members, *known}))})
     changes = {"primary": seed.process, "voters": others, "imported": imported, "hibernating": False}
     return record.model_copy(update=changes)
 
 
+def _may_join(seen: Observation, server: Server) -> bool:
+    return not server.has_keys or (seen.record.imported is not None and server.name in seen.record.imported.members)
+
+
 def _followers(seen: Observation, seed: Server) -> list[Server]:
     others = (server for name, server in seen.servers.items() if name in seen.admitted and server is not seed)
-    return [server for server in others if server.name in seen.record.names or not server.has_keys]
+    return [server for server in others if _may_join(seen, server)]
 
 
 def _attachments(seen: Observation, seed: Server) -> list[Attach]:

@@ -77,6 +77,7 @@ class Server:
     replicas: frozenset[str] = frozenset()
     """The addresses of the replicas that have acknowledged lately."""
     syncing: bool = False
+    rewriting: bool = False
     disk_failing: bool = False
     limits: Limits = field(default_factory=Limits)
     held: bool = False
@@ -145,7 +146,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Source:
-    """The primary of `spec.bootstrap.external`, as it described itself just before the members did."""
+    """The primary of `spec.bootstrap.external`, as it described itself just after the members did."""
 
     host: str
     port: int

@@ -27,7 +27,7 @@ class Account:
     owner: str = ""
     """The uid of its RedisUser."""
     spent_rotation: str = ""
-    """The value of `keelhold.io/rotate-password` that has been dealt with."""
+    """A digest of the `keelhold.io/rotate-password` that has been dealt with."""
     former: tuple[Former, ...] = ()
     is_open: bool = False
     """Whether it takes any password, or none."""
