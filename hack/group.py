@@ -85,7 +85,8 @@ class Group(Handle):
         """With what a connection Secret says, by default that of the user `default`."""
         found = self.child(SECRET, secret or f"{self.name}-connection")
         told: Json = {"username": value_of(found, "username"), "password": bytes_of(value_of(found, "password"))}
-        return connect(host, **told | {"port": int(value_of(found, "port")), "tls": tls_of(found)} | overrides)
+        told |= {"port": int(value_of(found, "port")), "tls": tls_of(found)}
+        return connect(host, **told | overrides)
 
     def admin(self, member: str) -> "redis.Redis":
         """Logged in as the operator, whose next connection to that member closes this one."""
