@@ -111,9 +111,7 @@ class Cluster:
         """The preStop hook, and then the server's own wait for its replicas."""
         if process.frozen:
             return False
-        hook = self._hooks.setdefault(
-            process, _HANDOVER_SECONDS * bool(process.is_primary and process.acknowledgements)
-        )
+        hook = self._hooks.setdefault(process, _HANDOVER_SECONDS * process.is_primary)
         if process.upstream or process.loading or waited > _GRACE_SECONDS:
             return True
         if hook > 0:

@@ -31,6 +31,7 @@ class Leader:
         self.stale_until = self.resumes_at = self._switch_over_from = 0.0
         self.report = None
         self._connections, self._heard_at, self._since = {}, {}, {}
+        self._just_heard = set()
         self._actions = self._run()
 
     def act(self):
@@ -97,8 +98,13 @@ class Leader:
         address = pod.address if pod else None
         contact = self._reach(name, address) if pod else Contact.ABSENT
         server = self._connections[name].process.describe() if contact is Contact.ANSWERED else None
-        if contact in (Contact.ANSWERED, Contact.LOADING) or self._heard_at.get(name, (0,))[0] != address:
+        is_heard, process = contact in (Contact.ANSWERED, Contact.LOADING), self.world.network.processes.get(address)
+        # `Links` counts silence from the first unanswered question. Counting from the last answer is harsher, and
+        # too harsh only for a hold, which a leader that had stalled would take for an overdue silence.
+        begins_hold = name in self._just_heard and process is not None and now < process.held_until
+        if is_heard or begins_hold or self._heard_at.get(name, (0,))[0] != address:
             self._heard_at[name] = (address, now)
+        self._just_heard = self._just_heard | {name} if is_heard else self._just_heard - {name}
         return Member(
             name=name,
             contact=contact,
@@ -125,7 +131,7 @@ class Leader:
         connection = self._connections.get(name)
         if connection is None or self.world.logins.get(process) is not connection:
             if network.now < process.held_until:
-                return Contact.SILENT
+                return Contact.SILENT if int(network.now * 100) % 2 else Contact.REFUSED  # Each round closes it.
             # The login closes every other connection of the operator's, with what was on its way there.
             self._connections[name] = self.world.logins[process] = Connection(process)
         return Contact.LOADING if process.loading else Contact.ANSWERED

@@ -173,3 +173,10 @@ def test_a_switchover_that_was_only_recorded_is_carried_out():
 def test_a_switchover_that_was_decided_stands():
     decided = after_saving(with_record(detached(healthy()), successor="g-2"))
     assert "Promote g-2" in outline(decided)
+
+
+def test_a_new_leader_waits_for_a_demoted_primary_that_closes_its_login():
+    seen = down(with_record(healthy(), electing=True, successor="g-1"), "g-0")
+    assert outline(seen) == []
+    for sign in ({"stopped": True}, {"silent_for": 5.0}, {"terminating_for": 1.0}):
+        assert outline(with_member(seen, "g-0", **sign)) == ["Detach g-1", "Detach g-2"]

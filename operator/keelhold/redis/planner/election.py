@@ -54,8 +54,10 @@ def plan(seen: Observation) -> Plan:
 
 def _resume_switchover(seen: Observation, last: Member, report: Report) -> Plan | None:
     """A failover would save only the confirmed writes, and a switchover must save all."""
-    if last.contact is Contact.SILENT and not seen.is_overdue(last):
-        return Plan(report, look_again=0.05)  # While it holds its clients, it holds a new leader's login too.
+    # While it holds its clients it holds a new leader's login too, and closes it with theirs.
+    is_closing = last.contact is Contact.REFUSED and not (last.stopped or last.terminating)
+    if (last.contact is Contact.SILENT or is_closing) and not seen.is_overdue(last):
+        return Plan(report, look_again=0.05)
     if not (last.server and last.server.is_primary):
         return None
     able = changes.successors(seen, last.server, seen.wanted)

@@ -111,10 +111,11 @@ def _server(spec: RedisSpec, member: str, image: str, listeners: Listeners, clai
     # PING succeeds only on a primary, or on a replica in sync. So it cannot serve for liveness, and
     # nothing does: a restart never helps a server that is loading, or that waits for a role.
     ping = f"{login}; exec {client} ping"
-    # A primary goes on serving until it follows its successor: for about 10 s, or 1 s while it has no replica.
+    # A primary goes on serving until it follows its successor: for about 10 s, or 1 s while it has no replica,
+    # as when it was promoted just as its pod was deleted.
     # Time with no role does not count, since it may then hold writes that the election has to find.
     await_handover = (
-        f"{login}; case $({client} info replication) in *role:master*slave0:*) ;; *) exit 0;; esac; left=40; "
+        f"{login}; case $({client} info replication) in *role:master*) ;; *) exit 0;; esac; left=40; "
         f'while [ "$left" -gt 0 ]; do case $({client} info replication) in {following}) exit 0;; '
         "*role:master*slave0:*) left=$((left - 1));; *role:master*) left=$((left - 8));; esac; sleep 0.2; done"
     )
