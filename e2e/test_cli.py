@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -31,7 +32,9 @@ class Plugin:
     def start(self, *words, **streams):
         command = kubectl_command(None, "keelhold", "-n", self.namespace, *words)
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams
-        return subprocess.Popen(command, env=self.environment, text=True, **streams)
+        # A shell starts a background job with Ctrl-C ignored, and children inherit that.
+        interruptible = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        return subprocess.Popen(command, env=self.environment, text=True, preexec_fn=interruptible, **streams)
 
     def run(self, *words):
         process = self.start(*words)

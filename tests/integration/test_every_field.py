@@ -1,7 +1,6 @@
 """Walks the schema of a Redis's spec. Each field takes effect or is refused, and the way to a value leaves no trace."""
 
 import json
-import re
 from functools import reduce
 
 import pytest
@@ -11,6 +10,7 @@ from hack.handle import eventually
 from keelhold.api.base import Kind
 from keelhold.api.crd import schema
 from keelhold.api.redis import Redis
+from keelhold.runtime.drift import satisfies
 from keelhold.runtime.errors import Invalid
 from keelhold.runtime.kinds import CLAIM, DISRUPTION_BUDGET, NETWORK_POLICY, POD, SECRET, SERVICE
 from keelhold.runtime.objects import dig
@@ -19,14 +19,6 @@ from keelhold.runtime.secrets import value_of
 RUNTIME_CLASS = Kind("node.k8s.io", "v1", "RuntimeClass", "runtimeclasses")
 
 BASE = {"size": 1}
-OF_A_SERVICE = {
-    "type": "NodePort",
-    "labels": {"team": "web"},
-    "annotations": {"note": "a"},
-    "externalTrafficPolicy": "Local",
-    "loadBalancerClass": "example.com/internal",
-    "loadBalancerSourceRanges": ["10.0.0.0/8"],
-}
 VALUES = {
     "size": 2,
     "paused": True,
@@ -38,12 +30,6 @@ VALUES = {
     "resources.requests": {"cpu": "50m"},
     "resources.limits": {"memory": "300Mi"},
     "service.aliases": ["NAME-alias"],
-    "auth.enabled": False,
-    "connectionSecret.extraKeys": {"URL": "{uri}"},
-    "networkPolicy.enabled": True,
-    "networkPolicy.from": [{"podSelector": {"matchLabels": {"app": "web"}}}],
-    "networkPolicy.egress": [{"ports": [{"port": 9000}]}],
-    **{f"service.{name}.{field}": value for name in ("rw", "ro") for field, value in OF_A_SERVICE.items()},
     "pod.labels": {"team": "web"},
     "pod.annotations": {"note": "a"},
     "pod.nodeSelector": {"disk": "ssd"},
@@ -71,9 +57,12 @@ def leaves(node, path=""):
         yield from leaves(child, f"{path}{name}.") if "properties" in child else [path + name]
 
 
-# These need a store, a source or Secrets, and are in test_backups.py, test_import.py, test_tls.py and test_users.py.
-ELSEWHERE = ("backup.", "bootstrap.", "tls.", "auth.passwordSecret.", "auth.rotation.", "auth.rules")
-FIELDS = [field for field in leaves(schema(Redis)["properties"]["spec"]) if not field.startswith(ELSEWHERE)]
+# Each of these has its tests in test_backups.py, test_import.py, test_tls.py or test_users.py.
+ELSEWHERE = ("backup.", "bootstrap.", "tls.", "auth.")
+ALL_FIELDS = [field for field in leaves(schema(Redis)["properties"]["spec"]) if not field.startswith(ELSEWHERE)]
+# These touch no pod, so one group serves for all.
+AROUND = ("service.r", "networkPolicy.", "connectionSecret.")
+FIELDS = [field for field in ALL_FIELDS if not field.startswith(AROUND)]
 
 
 def spec_with(field, value):
@@ -81,12 +70,7 @@ def spec_with(field, value):
 
 
 def spec_for(group, field):
-    """With the sibling that it needs."""
-    parent, _, name = field.rpartition(".")
-    needs = {"type": "LoadBalancer"} if name.startswith(("load", "external")) else {}
-    needs |= {"enabled": True} if parent == "networkPolicy" else {}
-    spec = spec_with(parent, needs | {name: VALUES[field]}) if parent else {name: VALUES[field]}
-    return json.loads(json.dumps(spec).replace("NAME", group.name))
+    return json.loads(json.dumps(spec_with(field, VALUES[field])).replace("NAME", group.name))
 
 
 def objects(group):
@@ -96,10 +80,7 @@ def objects(group):
         metadata, spec = body["metadata"], body.get("spec", {})
         ignored = ("keelhold.io/history", "keelhold.io/role", "keelhold.io/applied-fields", "keelhold.io/databases")
         marks = {k: v for k, v in (metadata["labels"] | metadata.get("annotations", {})).items() if k not in ignored}
-        chosen = ("clusterIP", "clusterIPs", "nodeName", "volumeName", "healthCheckNodePort")
-        spec = {k: v for k, v in spec.items() if k not in chosen}
-        spec["ports"] = [port | {"nodePort": None} for port in spec.get("ports", ())]
-        spec["login"] = "@" in value_of(body, "uri")
+        spec = {k: v for k, v in spec.items() if k not in ("clusterIP", "clusterIPs", "nodeName", "volumeName")}
         if kind is POD:  # The service account's token has a random name.
             for holder, key in ((spec, "volumes"), *((container, "volumeMounts") for container in spec["containers"])):
                 holder[key] = [
@@ -157,9 +138,6 @@ def test_it_takes_effect_alike_by_update_and_by_creation(ways, field):
             return found[0] == found[1] and any(before.get(key) != value for key, value in found[0].items())
 
         eventually(is_alike, lambda: f"{objects(updated)}\nto equal\n{objects(created)}", timeout=60)
-        if field.startswith(("service.r", "networkPolicy.from", "networkPolicy.egress")):
-            kind, suffix = (SERVICE, f"-{field[8:10]}") if field[0] == "s" else (NETWORK_POLICY, "")
-            assert re.findall(r"[\w./]+", str(VALUES[field]))[-1] in objects(updated)[kind.name, f"NAME{suffix}"]
 
 
 @pytest.mark.parametrize("field", [field for field in FIELDS if field in REFUSED])
@@ -169,3 +147,34 @@ def test_it_takes_effect_by_creation_and_is_refused_by_update(group, field):
         group.edit(**spec_with(field, REFUSED[field]))
     other = Group(group.kube, group.namespace, f"{group.name}-other").create(**BASE | spec_with(field, REFUSED[field]))
     assert objects(other.wait_until_ready()) != plain
+
+
+def test_the_options_of_services_policies_and_the_secret_show_and_go_with_no_trace(group):
+    marks = {"labels": {"team": "web"}, "annotations": {"note": "a"}}
+    balanced = {"type": "LoadBalancer", "externalTrafficPolicy": "Local", "loadBalancerClass": "example.com/inner"}
+    balanced["loadBalancerSourceRanges"] = ["10.0.0.0/8"]
+    peer, rule = {"podSelector": {"matchLabels": {"app": "web"}}}, {"ports": [{"port": 9000, "protocol": "TCP"}]}
+    asked = {
+        "service": dict.fromkeys(("rw", "ro"), marks | balanced),
+        "networkPolicy": {"enabled": True, "from": [peer], "egress": [rule]},
+        "connectionSecret": {"extraKeys": {"READ": "{readHost}:{port}"}},
+    }
+    for field in set(ALL_FIELDS) - set(FIELDS):
+        assert dig(asked, *field.split("."))
+    before = objects(group.create(**BASE).wait_until_ready())
+    group.edit(**asked)
+    group.wait_until_ready()
+    for suffix in ("rw", "ro"):
+        assert satisfies(group.child(SERVICE, f"{group.name}-{suffix}"), {"metadata": marks, "spec": balanced})
+    policies = {name: policy["spec"] for name, policy in group.children(NETWORK_POLICY).items()}
+    assert peer in policies[group.name]["ingress"][0]["from"]
+    assert [rule in policy["egress"] for policy in policies.values()] == [True, True]
+    secret = group.child(SECRET, f"{group.name}-connection")
+    assert value_of(secret, "READ") == f"{group.name}-ro.{group.namespace}.svc:6379"
+
+    group.edit(service={"rw": {"loadBalancerClass": "example.com/other"}})
+    assert "Mend spec.service.rw" in group.wait_for("InvalidService")["message"]
+    group.edit(service=None, networkPolicy={"from": [{"ipBlock": {"cidr": "nonsense"}}]})
+    group.wait_for("InvalidNetworkPolicy")
+    group.edit(**dict.fromkeys(asked))
+    assert objects(group.wait_until_ready()) == before
