@@ -23,6 +23,8 @@ class Kube:
         self.kubeconfig = kubeconfig
         self._configuration = client.Configuration()
         config.load_kube_config(str(kubeconfig), client_configuration=self._configuration)
+        # Once: each call walks the environment, which fails while another thread changes it, as pytest does.
+        self._token = self._configuration.get_api_key_with_prefix("BearerToken", alias="authorization")
         self._pool = client.ApiClient(self._configuration).rest_client.pool_manager
 
     def get(self, kind: Kind, namespace: str | None, name: str) -> Json | None:
@@ -47,8 +49,8 @@ class Kube:
 
     def call(self, method: str, path: str, body: Json | None = None) -> Json:
         headers = {"Content-Type": "application/merge-patch+json" if method == "PATCH" else "application/json"}
-        if token := self._configuration.get_api_key_with_prefix("BearerToken", alias="authorization"):
-            headers["Authorization"] = token
+        if self._token:
+            headers["Authorization"] = self._token
         content = None if body is None else json.dumps(body)
         try:
             response = self._pool.request(

@@ -206,7 +206,5 @@ def test_valkey_takes_its_own_format_and_no_image_of_redis(group):
     group.edit(image="docker.io/library/redis:8.8")
     assert "check spec.image against spec.engine" in group.wait_for("ImageRefused")["message"]
     group.edit(image="docker.io/valkey/valkey:9.1")
-    assert (group.wait_until_ready().status("image"), group.status("imageTrial")) == (
-        "docker.io/valkey/valkey:9.1",
-        None,
-    )
+    assert group.wait_until_ready().status("image") == "docker.io/valkey/valkey:9.1"
+    eventually(lambda: not group.status("imageTrial"), "the verdict to go")

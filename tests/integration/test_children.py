@@ -38,6 +38,7 @@ def test_size_alone_gives_a_whole_group(group):
     assert {c["type"]: c["status"] for c in status["conditions"]} == {
         "Ready": "True",
         "Available": "True",
+        "Reachable": "True",
         "Spread": "True",
         "Paused": "False",
     }
@@ -125,7 +126,8 @@ def test_drift_is_repaired(group, kube, kind, suffix, drift):
     before = state()
     kube.patch(kind, group.namespace, group.name + suffix, drift)
     eventually(lambda: state() == before, "the repair", timeout=20)
-    assert primary_client(group.wait_until_ready()).ping()
+    # The stand-in for the kubelet restarts a server whose pod it has missed.
+    eventually(lambda: primary_client(group.wait_until_ready()).ping(), "the member to serve")
 
 
 def test_other_peoples_fields_stay_and_status_drift_does_not(group, kube):
@@ -270,5 +272,5 @@ def test_no_password_reaches_a_log_an_event_a_status_or_a_pod(group, kube, node,
     public = str(
         [operator.text(), kube.list(EVENT, group.namespace), group.body(), group.children(POD), dig(secret, "metadata")]
     )
-    assert len(set(passwords)) == 4
+    assert len(set(passwords)) == 5
     assert not [password for password in passwords if password in public]

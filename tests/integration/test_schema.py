@@ -31,6 +31,10 @@ def test_the_server_and_the_model_agree_on_the_defaults(unserved):
         "paused": False,
         "hibernated": False,
         "persistence": {"mode": "AppendOnly", "size": "2Gi", "whenDeleted": "Retain"},
+        "auth": {"enabled": True, "rotation": {"overlap": "1h"}},
+        "tls": {"enabled": False, "clientAuth": "None", "plaintext": "Deny", "rotation": {"overlap": "1h"}},
+        "service": {"rw": {"type": "ClusterIP"}, "ro": {"type": "ClusterIP"}},
+        "networkPolicy": {"enabled": False},
     }
     assert RedisSpec.model_validate(stored) == RedisSpec()
 

@@ -13,10 +13,11 @@ from keelhold.api.redis import RedisSpec
 from keelhold.redis import names
 from keelhold.redis.members import commands
 from keelhold.redis.members.connection import Connection, Lost, Rejected
-from keelhold.redis.members.reading import key_count, read
+from keelhold.redis.members.reading import read
 from keelhold.redis.planner import steps
 from keelhold.redis.planner.observation import Limits, Server, Stamp
 from keelhold.redis.resources import config
+from keelhold.replies import key_count
 from tests.simulation.leader import apply
 from tests.simulation.servers import Disk, Network, Process
 from tests.support.node import new_address
