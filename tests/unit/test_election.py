@@ -183,7 +183,7 @@ def test_a_spent_override_stays_spent_in_a_record_from_the_claims():
 def test_keys_with_no_stamp_are_unknown_and_never_empty():
     assert winner(with_server(new_group(), "g-1", has_keys=True)) == "UnknownData"
     seed_has_keys = with_server(new_group(), "g-0", has_keys=True)
-    assert (winner(seed_has_keys), winner(down(seed_has_keys, "g-1"))) == ("g-0", "WaitingForData")
+    assert (winner(seed_has_keys), winner(down(seed_has_keys, "g-1", silent_for=30))) == ("g-0", "WaitingForData")
 
 
 @settings(derandomize=True, max_examples=150, deadline=None)

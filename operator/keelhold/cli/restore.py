@@ -10,10 +10,12 @@ import typer
 from keelhold.api.backup import RedisBackup
 from keelhold.api.base import Json
 from keelhold.api.redis import NAME, Redis
+from keelhold.api.user import RedisUser
 from keelhold.cli.moments import moment_of
 from keelhold.cli.session import Failure, Pending, Session, readiness
 from keelhold.cli.terminal import as_data, tell
 from keelhold.runtime.conditions import RECONCILE_AT
+from keelhold.runtime.errors import ApiError
 from keelhold.runtime.objects import Key, condition_of, dig, timestamp
 
 # Not `backup`, or the copy's retention and schedule would begin before anyone has looked at its data.
@@ -32,6 +34,7 @@ _COPIED = (
     "networkPolicy",
 )
 _REFRESH_SECONDS = 3
+_RUNNING = " Its archive is running, so later seconds are on their way."
 
 
 class Target(NamedTuple):
@@ -55,6 +58,7 @@ async def restore_to(session: Session, name: str, new_name: str | None, target: 
     if await session.client.get(Redis.kind, Key(session.namespace, new_name)):
         raise Failure(f"the Redis {new_name} exists, and a restore never overwrites one: give another NEW_NAME")
     manifest = _manifest(source, Key(session.namespace, new_name), bootstrap)
+    await _remind_of_users(session, name, new_name)
     if is_dry:
         typer.echo(as_data(manifest, session.output))
         return
@@ -71,6 +75,15 @@ async def restore_to(session: Session, name: str, new_name: str | None, target: 
         )
 
     await session.wait(Redis.kind, await session.client.create(Redis.kind, manifest), f"Restoring to {new_name}", judge)
+
+
+async def _remind_of_users(session: Session, source: str, copy: str) -> None:
+    with suppress(ApiError):
+        users = await session.list(RedisUser.kind)
+        if own := [Key.of(user).name for user in users if user["spec"]["redisRef"]["name"] == source]:
+            tell(
+                f"RedisUsers are not copied. Declare one on {copy} for each of these before clients move: {', '.join(own)}."
+            )
 
 
 def _moment(typed: str) -> str:
@@ -98,8 +111,11 @@ def _from_archive(source: Json, moment: str | None, before_flush: bool) -> Json:
         raise Failure(f"{name} has no spec.backup, so there is nothing to restore from: name a RedisBackup in --backup")
     first, gaps = status.get("recoverableFrom"), status.get("gaps", [])
     if first:
+        is_running = condition_of(source, "Archiving").get("status") == "True"
         holes = "".join(f" Not between {gap['after']} and {gap['before']}." for gap in gaps)
-        tell(f"{name} can be restored from {first} to at least {status['recoverableTo']}.{holes}")
+        tell(
+            f"{name} can be restored from {first} to at least {status['recoverableTo']}.{holes}{_RUNNING * is_running}"
+        )
     elif (moment or before_flush) and not dig(source, "spec", "backup", "continuous", "enabled"):
         raise Failure(
             f"{name} has no continuous archive: use --backup {status.get('lastBackup', 'with a RedisBackup')}"

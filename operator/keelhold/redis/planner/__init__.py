@@ -17,6 +17,8 @@ from keelhold.redis.planner import changes, election, hibernation, importing, up
 from keelhold.redis.planner.observation import Observation
 from keelhold.redis.planner.steps import Plan
 
+_ELECTION_IS_HELD = "The recorded primary is not serving. Another is chosen once the pause ends."
+
 
 def plan(seen: Observation) -> Plan:
     primary = seen.serving_primary
@@ -28,7 +30,8 @@ def plan(seen: Observation) -> Plan:
     is_electing = seen.record.electing and planned.report.reason == "Electing"
     is_electing |= importing.is_cutting_over(seen, planned)
     if seen.paused and not is_electing and not (primary and upkeep.is_completing_a_change(seen)):
-        return Plan(planned.report)
+        is_due = planned.report.reason == "Electing"
+        return Plan(replace(planned.report, message=_ELECTION_IS_HELD) if is_due else planned.report)
     if seen.hibernated and not seen.paused and not is_electing:
         return hibernation.sleep(seen, planned)
     if seen.record.hibernating and not seen.source:

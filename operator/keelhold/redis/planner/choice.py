@@ -54,10 +54,10 @@ def _seed(seen: Observation) -> Choice | Report:
         return Report("Starting", f"The group starts with {seed.name}, which {seed.contact.value}.")
     # A volume from elsewhere may hold data, which only its member can tell us.
     for member in seen.away:
-        if seen.is_foreign(seed.server) or member.contact is Contact.LOADING:
-            return _waiting_for(seen, member.name)
         if member.silent_for < _GATHERING_SECONDS:
             return Report("Starting", f"The group is waiting for {member.name}, which {member.contact.value}.")
+        if seen.is_foreign(seed.server) or member.contact is Contact.LOADING:
+            return _waiting_for(seen, member.name)
     if holders := [s.name for s in seen.servers.values() if s is not seed.server and seen.is_foreign(s)]:
         message = (
             f"Data of unknown origin is on {', '.join(holders)}, and starting with {seed.name} would set it aside. "
