@@ -81,9 +81,7 @@ async def _remind_of_users(session: Session, source: str, copy: str) -> None:
     with suppress(ApiError):
         users = await session.list(RedisUser.kind)
         if own := [Key.of(user).name for user in users if user["spec"]["redisRef"]["name"] == source]:
-            tell(
-                f"RedisUsers are not copied. Declare one on {copy} for each of these before clients move: {', '.join(own)}."
-            )
+            tell(f"Before clients move, declare these RedisUsers again for {copy}: {', '.join(own)}.")
 
 
 def _moment(typed: str) -> str:
