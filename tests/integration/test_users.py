@@ -61,7 +61,8 @@ def test_a_user_is_on_every_member_restarted_and_new_ones_too_and_goes_with_its_
     epoch = group.wait_until_ready().epoch
     node.kill(group.namespace, group.primary)
     group.wait_until_ready(after_epoch=epoch)
-    assert [client_for(group, user, member).get("session:1") for member in members(group)] == ["a"] * 3
+    for member in members(group):  # The old primary's clients are closed for a few seconds.
+        eventually(lambda member=member: client_for(group, user, member).get("session:1") == "a", member, 10)
     group.kube.delete(SECRET, group.namespace, secret)
     eventually(lambda: told(group, "password", secret) == password, "the Secret to come back")
 

@@ -61,7 +61,8 @@ def logins(group, password, username="default"):
             except redis.ResponseError:
                 return True
 
-    return [takes(member) for member in members(group)]
+    # The old primary's clients are closed for a few seconds after a failover.
+    return eventually(lambda: [takes(member) for member in members(group)], "every member to answer")
 
 
 def served(group):
