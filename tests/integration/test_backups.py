@@ -136,6 +136,7 @@ def test_a_backup_that_a_server_cannot_load_fails_its_verification(group, store)
     group.wait_for("Paused")
     other_engine = {"status": {"image": "docker.io/library/redis:7.2"}}
     group.edit(image=other_engine["status"]["image"])
+    group.wait_for("Paused")  # Or that reconcile would put the status back.
     group.kube.patch(group.kind, group.namespace, group.name, other_engine, "status")
     backup = start_backup(group)
     assert "did not restore" in backup.wait_for("VerificationFailed")["message"]
@@ -217,6 +218,7 @@ def test_the_archive_says_what_is_wrong_and_follows_a_secret_with_no_restart(gro
 def test_members_from_before_there_were_backups_get_the_user(group, store):
     admin = group.create(size=1).wait_until_ready().admin(f"{group.name}-0")
     admin.acl_deluser("keelhold-backup")
+    admin.client_kill_filter(user="keelhold-operator")  # As an upgrade of the operator does.
     pods, backup = group.uids(POD), start_backup(group)
     backup.wait_for("NoStore")
     group.edit(backup={"store": store} | UNVERIFIED)
@@ -230,7 +232,7 @@ def test_members_from_before_there_were_backups_get_the_user(group, store):
         ({"backup": {"store": {"url": f"s3://{BUCKET}"}}}, "either credentialsSecret or cloudIdentity"),
         ({"backup": {"store": {"url": "s3://a/../b", "cloudIdentity": True}}}, "spec.backup.store.url"),
         ({"backup": {"store": {"url": "az://a", "cloudIdentity": True}}}, "storage account"),
-        ({"bootstrap": {}}, "exactly one of backup and archive"),
+        ({"bootstrap": {}}, "exactly one of backup, archive and external"),
         ({"bootstrap": {"backup": {}}}, "give name or source"),
         ({"bootstrap": {"backup": {"name": "a"}}, "persistence": {"mode": "None"}}, "needs the log on a volume"),
         ({"service": {"aliases": ["refused-ro"]}}, "own Services"),

@@ -10,6 +10,7 @@ from hack import tools
 from hack.handle import eventually
 from hack.sentinel import MASTER_NAME, SENTINEL_PORT, Servers
 from keelhold.pki.issue import SERVER, new_authority, sign
+from keelhold.redis.names import address
 from keelhold.runtime.errors import Invalid
 from keelhold.runtime.kinds import POD
 from tests.support.access import DAY, members, put_secret, told
@@ -24,10 +25,8 @@ def new_source(tmp_path):
     with ExitStack() as stack:
 
         def new(prefix=tools.OLD_REDIS, ports=PORTS[:1]):
-            address = new_address()
-            return stack.enter_context(
-                Servers(prefix.ensure() / "bin/redis-server", tmp_path / address, address, ports)
-            )
+            host = new_address()
+            return stack.enter_context(Servers(prefix.ensure() / "bin/redis-server", tmp_path / host, host, ports))
 
         yield new
 
@@ -67,7 +66,7 @@ def test_an_import_under_load_follows_sentinels_failover_and_loses_no_acknowledg
     source.processes[PORTS[0]].kill()
     eventually(lambda: source.primary_port() != PORTS[0], "Sentinel's failover")
     port = source.primary_port()
-    eventually(lambda: group.status("external") == {"source": f"{source.address}:{port}", "lagBytes": 0}, "no lag")
+    eventually(lambda: group.status("external") == {"source": address(source.address, port), "lagBytes": 0}, "no lag")
 
     with scripted_writes(lambda: source.client(source.primary_port())) as acknowledged:
         group.wait_for("Following")
@@ -77,7 +76,7 @@ def test_an_import_under_load_follows_sentinels_failover_and_loses_no_acknowledg
         assert not any(takes_writes(source, each) for each in PORTS[1:] * 3)
     client = primary_of(group)
     assert (client.exists(*acknowledged), client.get("key:4999")) == (len(acknowledged), "4999")
-    assert (group.status("bootstrap", "origin"), group.status("external")) == (f"{source.address}:{port}", None)
+    assert (group.status("bootstrap", "origin"), group.status("external")) == (address(source.address, port), None)
 
     assert (client.set("own", 1), client.wait(2, 5000)) == (True, 2)
     with pytest.raises(Invalid, match="applies once"):

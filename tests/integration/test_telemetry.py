@@ -126,7 +126,7 @@ def test_prometheus_has_data_for_every_panel_and_alert(group, store, node, opera
     }
     rules = resources.alert_rules(HOME)
     backup = {"store": store, "schedule": "0 0 29 2 *", "continuous": {"enabled": True}}
-    group.create(size=3, resources={"limits": {"memory": "256Mi"}}, backup=backup)
+    group.create(size=3, resources={"limits": {"memory": "256Mi"}}, backup=backup, tls={"enabled": True})
     with prometheus(tmp_path, job, rules) as query:
         fill(group.wait_until_ready())
         eventually(lambda: query("keelhold_redis_failovers_total"), "a scrape before the failover")
