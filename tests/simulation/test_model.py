@@ -17,6 +17,7 @@ from keelhold.redis.members.reading import read
 from keelhold.redis.planner import steps
 from keelhold.redis.planner.observation import Limits, Server, Stamp
 from keelhold.redis.resources import config
+from keelhold.redis.resources.transport import Listeners
 from keelhold.replies import key_count
 from tests.simulation.leader import apply
 from tests.simulation.servers import Disk, Network, Process
@@ -33,7 +34,9 @@ class Twin:
         self._disk, self._data = Disk(), folder / name
         file = folder / names.config_file(name).lstrip("/")
         file.parent.mkdir(parents=True, exist_ok=True)
-        text = config.annotations(RedisSpec(engine=engine))[names.CONFIG_ANNOTATION].partition("include")[0]
+        text = config.annotations(RedisSpec(engine=engine), Listeners())[names.CONFIG_ANNOTATION].partition("include")[
+            0
+        ]
         file.write_text(text.replace("dir /data", f"dir {self._data}"))
         own = ("--bind", self.address, "--bind-source-addr", self.address, "--protected-mode", "no")
         self._command = [program(f"{engine.lower()}-server"), file, *own]
