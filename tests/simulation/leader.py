@@ -155,10 +155,18 @@ class Leader:
             self._switch_over_from = 0 if step.member != self._seen.routed_to else self._switch_over_from
         elif isinstance(step, steps.Replace):
             cluster.delete_pod(step.member, self._seen.members[step.member].address, force=step.force)
+            self._hear_of(step.member)
         elif cluster.spec.persistent:
             self.world.ledger.disturb(step.member)
             cluster.doomed_claims.add(step.member)
+            self.cache = self.cache._replace(doomed_claims=self.cache.doomed_claims | {step.member})
         return None
+
+    def _hear_of(self, name):
+        """The answer to our own deletion goes into the cache at once, as in `Children.delete`."""
+        pod, known = self.world.cluster.pods.get(name), self.cache.pods.get(name)
+        if pod and known and pod.address == known.address:
+            self.cache = self.cache._replace(pods=self.cache.pods | {name: pod})
 
     def _recheck(self, step):
         if not self.world.cluster.answers:

@@ -180,3 +180,10 @@ def test_a_new_leader_waits_for_a_demoted_primary_that_closes_its_login():
     assert outline(seen) == []
     for sign in ({"stopped": True}, {"silent_for": 5.0}, {"terminating_for": 1.0}):
         assert outline(with_member(seen, "g-0", **sign)) == ["Detach g-1", "Detach g-2"]
+
+
+def test_a_growing_group_waits_for_a_primary_that_is_not_admitted_yet():
+    seen = with_record(healthy(2), size=1, primary=Process(name="g-1", run_id="run-1"), voters=())
+    seen = restarted(seen, "g-0")
+    assert winner(down(seen, "g-1", Contact.ABSENT)) == "Restarting"
+    assert winner(down(seen, "g-1", Contact.ABSENT, silent_for=5)) == "g-0"

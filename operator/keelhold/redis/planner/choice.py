@@ -97,7 +97,9 @@ def _survivor(seen: Observation, last: Process) -> Choice | None:
     """Where being writable comes first: the best that is left, once no better one is about to appear."""
     if not seen.favours_availability or seen.record.hibernating or not last.run_id:
         return None
-    if not all(seen.is_overdue(member) for member in seen.away):  # One that is loading never is.
+    # While the group grows, the last primary can be a member that is not admitted yet.
+    absent = (*seen.away, *(member for member in [seen.members[last.name]] if not member.server))
+    if not all(map(seen.is_overdue, absent)):  # One that is loading never is.
         return None
     return _best_that_is_left(seen)
 
