@@ -242,7 +242,7 @@ def test_a_full_volume_shows_first_in_the_metrics_and_a_member_with_room_takes_o
 def test_the_manuals_promotion_by_hand(group, cluster, operator):
     page = (ROOT / "docs/failover.md").read_text().partition("## Promoting by hand")[2]
     helper, promotion = (textwrap.dedent(block) for block in re.findall(r"```sh\n(.*?) *```", page, re.DOTALL))
-    (route,) = re.findall("`(kubectl patch service.*)`", page)
+    (route,) = re.findall("`(kubectl patch service[^`]*)`", page)
     history = group.create(size=3).wait_until_ready().status("roles", "history")
     with writing(group) as writer:
         operator.scale(0)
