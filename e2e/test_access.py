@@ -34,6 +34,7 @@ def restarts(group):
     return [dig(pod, "status", "containerStatuses")[0]["restartCount"] for pod in group.children(POD).values()]
 
 
+@pytest.mark.full
 def test_a_password_is_rotated_under_load_with_a_failover_midway(group, cluster):
     mine = put_secret(group, "mine", password="first")
     group.create(size=3, auth={"passwordSecret": mine, "rotation": {"overlap": "30s"}}).wait_until_ready()
@@ -53,7 +54,7 @@ def test_a_password_is_rotated_under_load_with_a_failover_midway(group, cluster)
     assert [writer.result().lost_confirmed for writer in (old, new)] == [0, 0]
 
 
-@pytest.mark.parametrize("engine", ["Valkey", pytest.param("Redis", marks=pytest.mark.full)])
+@pytest.mark.full
 def test_a_certificate_and_then_its_authority_are_replaced_under_load(group, cluster, engine):
     authority = new_authority(access.DAY)
     put_certificate(group, "shop-tls", authority)
