@@ -19,6 +19,10 @@ def key_count(info: str) -> int:
     return sum(map(int, _KEYS.findall(info)))
 
 
+def is_rewriting(fields: dict[str, str]) -> bool:
+    return "1" in (fields["aof_rewrite_in_progress"], fields["aof_rewrite_scheduled"])
+
+
 def replica_lags(info: str) -> dict[str, tuple[int, int]]:
     """How far behind each replica is, by its address: in bytes, and in seconds since it acknowledged."""
     own = int(found[1]) if (found := _OFFSET.search(info)) else 0

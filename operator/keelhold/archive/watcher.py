@@ -9,6 +9,7 @@ from keelhold.archive.faults import Fault
 from keelhold.archive.server import Server, State
 from keelhold.archive.spool import Broken, Identity, Spool
 from keelhold.archive.task import USER, Mounts, Task
+from keelhold.replies import is_rewriting
 
 logger = logging.getLogger(__name__)
 
@@ -103,7 +104,7 @@ class Watcher:
             # The earlier answer, since only a manifest that was read after it lists all that came before it.
             if last and last.run_id == state.run_id and last.fields.get("aof_buffer_length") == "0":
                 spool.quiet_second = last.second - 1
-        elif not (last and last.is_primary) or _is_rewriting(last) or _is_rewriting(state):
+        elif not (last and last.is_primary) or is_rewriting(last.fields) or is_rewriting(state.fields):
             pass  # After a full sync the manifest lists the former data until a rewrite has ended.
         elif self._bad_log in files.logs:
             self.wants_rewrite = True
@@ -158,7 +159,3 @@ def destination_of(task: Task) -> str:
     return " ".join(
         [*(task.store.get(part, "") for part in ("endpoint", "account", "url")), task.namespace, task.redis]
     )
-
-
-def _is_rewriting(state: State) -> bool:
-    return "1" in (state.fields["aof_rewrite_in_progress"], state.fields["aof_rewrite_scheduled"])

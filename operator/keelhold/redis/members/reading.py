@@ -6,7 +6,7 @@ from keelhold.redis import names
 from keelhold.redis.members import stamps
 from keelhold.redis.members.connection import Connection, Rejected
 from keelhold.redis.planner.observation import Contact, Limits, Server
-from keelhold.replies import fields_of, replica_lags
+from keelhold.replies import fields_of, is_rewriting, replica_lags
 
 QUESTIONS = (
     ("INFO", "server", "persistence", "replication", "keyspace"),
@@ -46,7 +46,7 @@ async def read(connection: Connection, name: str, address: str, timeout: float) 
         offset=int(fields["master_repl_offset"]),
         replicas=frozenset(ip for ip, (_, lag) in replica_lags(info).items() if lag <= limits.max_lag),
         syncing=fields.get("master_sync_in_progress") == "1",
-        rewriting="1" in (fields["aof_rewrite_in_progress"], fields["aof_rewrite_scheduled"]),
+        rewriting=is_rewriting(fields),
         disk_failing=str(ping).startswith("MISCONF") or fields["aof_last_write_status"] != "ok",
         limits=limits,
         held=held,
