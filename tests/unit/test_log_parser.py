@@ -79,6 +79,16 @@ def test_a_second_that_begins_inside_a_transaction_leaves_it_out_whole():
     assert scan(data, last_second=1).end == (7, 1)
 
 
+def test_words_of_every_length_and_number_are_followed_exactly():
+    logs = [pack(b"SET", b"k", b"\n" * length) for length in range(600)]
+    logs += [pack(*[b"x"] * words) for words in range(1, 16)]
+    for command in logs:
+        data = command * 2 + pack(b"FLUSHDB", b"k", b"v")
+        assert scan(data) == ((len(data), 0), (2 * len(command), 0))
+        with pytest.raises(log.Malformed):
+            scan(command + command[:-2] + b"?\r\n" + b"x" * 100)
+
+
 def test_an_error_names_the_byte():
     with pytest.raises(log.Malformed, match="expected an argument at byte 11"):
         scan(b"*2\r\n$3\r\nGET\r\n:1\r\n" + b"x" * 100)

@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import zstandard
@@ -11,6 +12,7 @@ from keelhold.archive.faults import Damaged
 from keelhold.archive.store import Store
 
 _CHUNK = 2**19
+_WRITEBACK_BYTES = 2**23
 
 
 @dataclass(frozen=True)
@@ -55,16 +57,21 @@ def upload(target: Store, chunks: Iterable[bytes], most: int) -> Blob:
 def download(source: Store, descriptor: int, offset: int, size: int, sha256: str | None = None) -> None:
     """Writes the object's content at `offset` of a file. It must be one whole frame of `size` bytes."""
     damage = Damaged(source.path, "it does not match its checksum or its size")
-    chunks = _Chunks(source.read())
-    written = 0
-    try:
+    written = flushed = 0
+    with ThreadPoolExecutor(1) as fetcher:
+        chunks = _Chunks(source.read(), fetcher)
         # The reader, since it bounds what one step can put out.
-        with zstandard.ZstdDecompressor().stream_reader(chunks, _CHUNK) as reader:  # type: ignore[arg-type]
+        reader = zstandard.ZstdDecompressor().stream_reader(chunks, _CHUNK)  # type: ignore[arg-type]
+        try:
             while written <= size and (data := reader.read(_CHUNK)):
                 _write_all(descriptor, data[: size - written], offset + written)
                 written += len(data)
-    except zstandard.ZstdError:
-        raise damage from None
+                if written - flushed >= _WRITEBACK_BYTES or written == size:
+                    # This starts the writing to disk, so that the final fsync has little left to wait for.
+                    os.posix_fadvise(descriptor, offset + flushed, written - flushed, os.POSIX_FADV_DONTNEED)
+                    flushed = written
+        except zstandard.ZstdError:
+            raise damage from None
     if written != size or sha256 not in (None, chunks.digest.hexdigest()):
         raise damage
 
@@ -76,13 +83,18 @@ def _write_all(descriptor: int, data: bytes, offset: int) -> None:
 
 
 class _Chunks:
-    """A stream as a file to read from. It keeps the digest of what has passed."""
+    """A stream as a file to read from. The next chunk is fetched and digested while the last is decompressed."""
 
-    def __init__(self, chunks: Iterator[bytes]) -> None:
+    def __init__(self, chunks: Iterator[bytes], fetcher: ThreadPoolExecutor) -> None:
         self.digest = hashlib.sha256()
-        self._chunks = chunks
+        self._chunks, self._fetcher = chunks, fetcher
+        self._coming = fetcher.submit(self._fetch)
 
     def read(self, _size: int) -> bytes:
+        chunk, self._coming = self._coming.result(), self._fetcher.submit(self._fetch)
+        return chunk
+
+    def _fetch(self) -> bytes:
         chunk = bytes(next(self._chunks, b""))
         self.digest.update(chunk)
         return chunk
