@@ -83,12 +83,12 @@ e2e-full: $(VENV) ## Run every e2e test but OLM's
 e2e-olm: $(VENV) ## Install, upgrade and uninstall through OLM; it removes what `make deploy` installed
 	@$(TASK) e2e-olm -- $(ARGS)
 
-bench: $(VENV) ## Measure admission, and the write outage of a failover on the local cluster (root)
-	@$(BIN)/python -m hack.bench_admission
-	@$(TASK) bench -- $(ARGS)
+bench: $(VENV) ## Run every comparison on the local cluster (root), and write a table and a chart to dist/bench
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt matplotlib
+	@$(TASK) bench -- --output '$(DIST)/bench' $(ARGS)
 
 bench-archive: $(VENV) ## Measure the sidecar, a backup and a restore at 100 MB and 1 GB (no root)
-	@$(BIN)/python -m hack.bench_archive $(ARGS)
+	@$(BIN)/python -m hack.bench.archive $(ARGS)
 
 fuzz: $(VENV) ## Fuzz the log's parser for a minute; ARGS are libFuzzer's, such as -max_total_time=600
 	@$(BIN)/python -m pip install --quiet --disable-pip-version-check atheris

@@ -9,13 +9,13 @@ import pytest
 from e2e.deployment import Deployment
 from e2e.pages import chromium
 from hack import targets
+from hack.audit import Audit
 from hack.group import Group
 from hack.handle import Handle, eventually
 from hack.kube import NAMESPACE, Kube
 from hack.products import OPERATOR
 from hack.shell import ToolError
 from keelhold.api.base import Kind
-from tests.support.audit import Audit
 
 SERVICE_ACCOUNT = Kind("", "v1", "ServiceAccount", "serviceaccounts")
 

@@ -1,4 +1,4 @@
-"""Real servers behind a real Sentinel, set up by hand: a source for imports, and a rival for the benchmark."""
+"""Real servers behind a real Sentinel, as processes: a source for imports."""
 
 import secrets
 import subprocess

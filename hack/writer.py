@@ -75,6 +75,9 @@ class Writer:
     def acknowledged_at(self) -> list[float]:
         return [moment for _, moment in self._acknowledged]
 
+    def longest_outage(self) -> float:
+        return max((later - earlier for earlier, later in pairwise(self.acknowledged_at())), default=0.0)
+
     def result(self) -> Result:
         numbers = [number for number, _ in self._acknowledged]
         lost = set(self._missing(numbers))
@@ -84,9 +87,13 @@ class Writer:
             confirmed=len(self._confirmed),
             lost_acknowledged=len(lost),
             lost_confirmed=len(lost.intersection(self._confirmed)),
-            longest_outage=max((length for _, length in gaps), default=0.0),
+            longest_outage=self.longest_outage(),
             outages=tuple(gap for gap in gaps if gap[1] >= self._pause + _OUTAGE),
         )
+
+    def _locate(self) -> tuple[str, int]:
+        """Where the next connection goes."""
+        return self.address
 
     def _write(self) -> None:
         deadline = time.monotonic() + self._limit
@@ -110,7 +117,7 @@ class Writer:
 
     @contextmanager
     def _connection(self) -> Iterator[tuple[socket.socket, BinaryIO]]:
-        plain = socket.create_connection(self.address, timeout=0.25)
+        plain = socket.create_connection(self._locate(), timeout=0.25)
         with self.tls.wrap_socket(plain) if self.tls else plain as link, link.makefile("rb") as replies:
             # A frozen server's kernel still accepts connections, so the login counts as part of connecting.
             link.sendall(_pack("AUTH", self.password))

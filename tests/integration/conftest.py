@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from hack.audit import Audit
 from hack.controlplane import ControlPlane
 from hack.group import Group
 from hack.handle import eventually
@@ -16,7 +17,6 @@ from hack.s3 import BUCKET, S3Server
 from hack.tools import program
 from keelhold.api.base import Kind
 from keelhold.runtime.kinds import SECRET
-from tests.support.audit import Audit
 from tests.support.node import Node
 from tests.support.operator_process import OperatorProcess
 

@@ -1,4 +1,4 @@
-"""The CPU that one admission review costs its server, TLS included: `python -m hack.bench_admission`."""
+"""The CPU that one admission review costs its server, TLS included."""
 
 import asyncio
 import json
@@ -9,6 +9,8 @@ from http.client import HTTPSConnection
 
 from aiohttp import web
 
+from hack.bench.lab import Lab
+from hack.bench.report import Row
 from keelhold.api.base import Json
 from keelhold.api.redis import Redis
 from keelhold.pki.issue import issue
@@ -37,7 +39,11 @@ def _call(connection: HTTPSConnection, path: str, reviews: list[str], allowed: b
             raise RuntimeError(f"{path} gave the wrong answer")
 
 
-async def bench() -> None:
+def admission(_: Lab) -> list[Row]:
+    return asyncio.run(_measure())
+
+
+async def _measure() -> list[Row]:
     identity, certificate = issue(["127.0.0.1"], timedelta(hours=1)), ServingCertificate()
     certificate.use(identity)
     runner = web.AppRunner(application(rules_for(Policy(("docker.io/valkey/*",)))), access_log=None)
@@ -53,15 +59,13 @@ async def bench() -> None:
         "refused for 19,000 keys": (False, [_review({f"K{n}": 1 for n in range(19_000)})] * 20),
         "refused with 200 faults": (False, [_review({f"K{n}": "1" + " " * 1200 + "!" for n in range(200)})] * 20),
     }
+    rows = []
     for endpoint in endpoints_of([Redis]):
         for title, (allowed, reviews) in cases.items():
             started = time.thread_time()  # The client has a thread of its own, so this counts the server alone.
             await asyncio.to_thread(_call, connection, endpoint.path, reviews, allowed)
             cost = (time.thread_time() - started) / len(reviews) * 1000
-            print(f"{endpoint.action}, {title}: {cost:.2f} ms")
+            rows.append(Row(f"CPU to {endpoint.action} a Redis that is {title}", cost, "ms", at_most=5))
     connection.close()
     await runner.cleanup()
-
-
-if __name__ == "__main__":
-    asyncio.run(bench())
+    return rows

@@ -1,20 +1,18 @@
-"""The benchmarks of silent nodes and of heavy load, which `make bench` runs when they are named in `--trials`."""
+"""Whether a primary that is only busy is left in its place."""
 
 import statistics
 import subprocess
 import time
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 
 from redis import RedisError
 
+from hack.bench.lab import Lab
+from hack.bench.report import Row
 from hack.group import Group
-from hack.handle import eventually
-from hack.products import OPERATOR, leading_pod
 from hack.shell import ToolError
-from hack.targets import LocalCluster
 from hack.tools import program
-from keelhold.runtime.kinds import POD
-from keelhold.runtime.objects import dig
 
 # TIME stands still inside a script, so the length is set by counting.
 _BLOCK = "for _ = 1, tonumber(ARGV[1]) do end"
@@ -22,40 +20,15 @@ _BLOCK_SECONDS = 2
 _BETWEEN_BLOCKS = 3
 
 
-def silent_nodes(group: Group, rounds: int) -> int:
-    """Prints each outage, and returns how many confirmed writes were lost."""
-    lost, cluster = 0, LocalCluster()
-    for fault in ("frozen", "cut_off"):
-        for with_leader in (False, True):
-            outages = []
-            for _ in range(rounds):
-                node = _place_primary(group, with_leader)
-                old, epoch = group.primary, group.epoch
-                with group.writer() as writer:
-                    writer.wait_for_writes(500)
-                    with getattr(cluster, fault)(node):
-                        eventually(lambda was=old: group.routed_to() != was, "the Service to move")  # type: ignore[misc]
-                        writer.wait_for_writes()
-                group.wait_until_ready(after_epoch=epoch)
-                result = writer.result()
-                outages.append(result.longest_outage)
-                lost += result.lost_confirmed
-            title = f"{group.name}, node {fault.replace('_', ' ')}{', with the leader' * with_leader}:"
-            print(title, *(f"{outage:.1f} s" for outage in outages), flush=True)
-    return lost
+def load(lab: Lab) -> Iterator[Row]:
+    for engine in lab.engines:
+        with lab.group(engine) as group:
+            failovers = _saturate(group, lab.minutes)
+        lab.expect_none(failovers, "failovers came of load alone")
+        yield Row(f"Failovers in {lab.minutes:g} minutes of heavy load, {engine}", failovers, "", at_most=0)
 
 
-def _place_primary(group: Group, with_leader: bool) -> str:
-    node = dig(group.kube.get(POD, OPERATOR.namespace, leading_pod(group.kube)), "spec", "nodeName")
-    member = next(m for m in group.status("members") if (m["node"] == node) == with_leader)
-    if member["name"] != group.primary:
-        epoch = group.epoch
-        group.switch_over(member["name"])
-        group.wait_until_ready(after_epoch=epoch)
-    return str(member["node"])
-
-
-def heavy_load(group: Group, minutes: float) -> int:
+def _saturate(group: Group, minutes: float) -> int:
     """Saturates the primary, and blocks it for 2 s in every 5. Returns how many failovers that caused."""
     epoch, address = group.epoch, group.service_address()
     client, count, blocks = group.client(address), 10**7, list[float]()

@@ -1,7 +1,6 @@
 """`make bench-archive`: the sidecar, a backup and a restore, each beside what the server does alone."""
 
 import argparse
-import os
 import random
 import secrets
 import statistics
@@ -17,6 +16,7 @@ from typing import Any, cast
 
 import hiredis
 
+from hack.bench.processes import cpu_seconds, peak_megabytes
 from hack.handle import eventually
 from hack.s3 import S3Server
 from hack.shell import ToolError, run
@@ -90,18 +90,18 @@ def _ship(source: Standalone, seconds: int) -> None:
 
     sidecar = source.start("ship")
     eventually(through, "the first base", 600)
-    lags, began, spent = [], time.time(), _cpu_seconds(sidecar.pid)
+    lags, began, spent = [], time.time(), cpu_seconds(sidecar.pid)
     with _load(source) as batches:
         while time.time() < began + seconds:
             time.sleep(0.1)
             # The oldest write that a restore could not have yet.
             lags.append(time.time() - max(through() + 1, began))
-        elapsed, spent = time.time() - began, _cpu_seconds(sidecar.pid) - spent
+        elapsed, spent = time.time() - began, cpu_seconds(sidecar.pid) - spent
     eventually(lambda: through() > began + elapsed, "the last write")
     print(
         f"  sidecar, at {len(batches) * _RATE / _BATCHES_A_SECOND / elapsed:,.0f} writes a second: a write can be "
         f"restored after at most {max(lags):.1f} s; {spent / elapsed:.1%} of a core; "
-        f"{_peak_megabytes(sidecar.pid):.0f} MB",
+        f"{peak_megabytes(sidecar.pid):.0f} MB",
         flush=True,
     )
     sidecar.kill()
@@ -157,7 +157,7 @@ def _run(member: Standalone, command: str, **fields: Any) -> tuple[float, float]
     member.ask(**fields)
     began, process, peak = time.monotonic(), member.start(command), 0.0
     while process.poll() is None:
-        peak = max(peak, _peak_megabytes(process.pid))
+        peak = max(peak, peak_megabytes(process.pid))
         with suppress(subprocess.TimeoutExpired):
             process.wait(0.02)
     if process.returncode:
@@ -169,16 +169,6 @@ def _timed(action: Callable[[], object]) -> float:
     began = time.monotonic()
     action()
     return time.monotonic() - began
-
-
-def _cpu_seconds(pid: int) -> float:
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
-
-
-def _peak_megabytes(pid: int) -> float:
-    _, found, rest = Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")
-    return int(rest.split()[0]) * 1024 / 1e6 if found else 0
 
 
 if __name__ == "__main__":

@@ -1,0 +1,47 @@
+"""`make bench`: each comparison, side by side in one run. It writes a table and a chart."""
+
+import argparse
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+from hack import targets
+from hack.bench import adds, admission, chart, fleet, load, outages, relist, report, throughput
+from hack.bench.lab import Lab
+from hack.tasks import exit_with
+
+Trial = Callable[[Lab], Iterable[report.Row]]
+
+_CHARTED: tuple[Trial, ...] = (outages.kill, outages.switchover, outages.freeze)
+_USUAL: tuple[Trial, ...] = (*_CHARTED, throughput.throughput, adds.adds, admission.admission)
+_USUAL += (fleet.many, fleet.idle, relist.relist)  # Last, since the cluster takes a while to clear up after them.
+_TRIALS = {trial.__name__: trial for trial in (*_USUAL, outages.silent, load.load)}
+
+
+def bench(trials: Sequence[str], engines: Sequence[str], rounds: int, minutes: float, output: Path) -> int:
+    lab, rows, charted = Lab(targets.under_test(), engines, rounds, minutes), [], []
+    output.mkdir(parents=True, exist_ok=True)
+    for name in trials:
+        print(name, flush=True)
+        began, found = time.monotonic(), list(_TRIALS[name](lab))
+        print(*(f"  {report.line(row.cells())}" for row in found), sep="\n")
+        print(f"  It took {time.monotonic() - began:.0f} s", flush=True)
+        rows += found
+        charted += [row for row in found if _TRIALS[name] in _CHARTED and row.measure.endswith(engines[0])]
+        # After each trial, so that one which fails costs no other.
+        (output / "table.md").write_text(f"On {report.hardware()}:\n\n{report.table(rows)}")
+        if charted:
+            chart.draw(charted, output / "outages.svg")
+    print(f"\n{report.table(rows)}\nThe results are in {output}.")
+    print(*lab.faults or ["No promise was broken."], sep="\n")
+    return 1 if lab.faults else 0
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--trials", nargs="+", choices=_TRIALS, default=[trial.__name__ for trial in _USUAL])
+    parser.add_argument("--engines", nargs="+", choices=("Valkey", "Redis"), default=("Valkey", "Redis"))
+    parser.add_argument("--rounds", type=int, default=10, help="of each kind; the slow ones get a half or a third")
+    parser.add_argument("--minutes", type=float, default=10, help="of heavy load")
+    parser.add_argument("--output", type=Path, default=Path("dist/bench"), help="the folder for the table and chart")
+    exit_with(lambda: bench(**vars(parser.parse_args())))

@@ -1,0 +1,70 @@
+"""The CPU that the control loop takes for many small objects, beside plain kopf's. It has an API server of its own."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from hack.bench.lab import Lab
+from hack.bench.processes import cpu_seconds
+from hack.bench.report import Rival, Row
+from hack.controlplane import ControlPlane
+from hack.handle import eventually
+from hack.kube import NAMESPACE, Kube
+from hack.products import EXAMPLES
+from keelhold.api.calculator import Add
+from keelhold.runtime.objects import dig
+
+_FEW, _MANY = 1000, 10_000
+_WRITERS = 4
+_OURS = ("keelhold", "run", "--examples", "--health-address=127.0.0.1:0", "--metrics=off", "--watch-namespace")
+_KOPF = ("kopf", "run", "--standalone", "--quiet", str(Path(__file__).with_name("plain_kopf.py")), "--namespace")
+
+
+def adds(_: Lab) -> Iterator[Row]:
+    with tempfile.TemporaryDirectory(prefix="keelhold-bench-") as folder, ControlPlane(Path(folder)) as plane:
+        kube = Kube(plane.kubeconfig)
+        kube.kubectl("apply", "--server-side", "--kustomize", str(EXAMPLES.config / "crd"))
+        kube.kubectl("wait", "--for=condition=Established", "crd", "--all")
+        ours, theirs = (_costs(kube, command, Path(folder)) for command in (_OURS, _KOPF))
+    for count in (_FEW, _MANY):
+        rival = Rival("kopf's create and update handlers", theirs[count])
+        yield Row(f"CPU to settle {count:,} Add objects", ours[count], "s", rival, at_most=0.6)
+    first = Rival(f"Of {_FEW:,}", ours[_FEW] * 1000 / _FEW)
+    yield Row(f"CPU for each Add of {_MANY:,}", ours[_MANY] * 1000 / _MANY, "ms", first, at_most=1.25)
+
+
+def _costs(kube: Kube, command: Sequence[str], folder: Path) -> dict[int, float]:
+    """Seconds of CPU until each number of objects has settled, less what the start took."""
+    namespace = command[0]
+    kube.create(NAMESPACE, None, namespace)
+    environment = {"KUBECONFIG": str(kube.kubeconfig), "USER": "bench"}
+    with (folder / f"{namespace}.log").open("wb") as log:
+        process = subprocess.Popen([sys.executable, "-m", *command, namespace], env=environment, stdout=log, stderr=log)
+    try:
+        began = _settle(kube, namespace, process.pid, range(-1, 0))
+        few = _settle(kube, namespace, process.pid, range(_FEW))
+        return {_FEW: few - began, _MANY: _settle(kube, namespace, process.pid, range(_FEW, _MANY)) - began}
+    finally:
+        process.kill()
+        process.wait()
+
+
+def _settle(kube: Kube, namespace: str, pid: int, numbers: range) -> float:
+    def create(number: int) -> None:
+        kube.create(Add.kind, namespace, f"sum-{number}", spec={"num1": number, "num2": 1})
+
+    def is_settled() -> bool:
+        before = cpu_seconds(pid)
+        time.sleep(0.5)
+        if cpu_seconds(pid) - before > 0.02:
+            return False  # A list of them all would slow it down.
+        return all(dig(each, "status", "result") == each["spec"]["num1"] + 1 for each in kube.list(Add.kind, namespace))
+
+    with ThreadPoolExecutor(_WRITERS) as pool:
+        list(pool.map(create, numbers))
+    eventually(is_settled, f"{namespace} to settle", 1200)
+    return cpu_seconds(pid)

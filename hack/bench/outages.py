@@ -1,0 +1,124 @@
+"""How long writes through the Service stop when the primary is killed, hands over, or goes silent with its node."""
+
+import os
+import signal
+import statistics
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from functools import partial
+
+from hack.bench import rivals
+from hack.bench.lab import Lab, show
+from hack.bench.report import Rival, Row
+from hack.group import Group
+from hack.handle import eventually
+from hack.products import OPERATOR, leading_pod
+from hack.writer import Writer
+from keelhold.runtime.kinds import POD
+from keelhold.runtime.objects import dig, uid_of
+
+NodeFault = Callable[[str], AbstractContextManager[None]]
+
+
+def kill(lab: Lab) -> Iterator[Row]:
+    for engine in lab.engines:
+        with lab.group(engine) as group:
+            ours = lab.median(engine, partial(kill_primary, lab, group), lab.rounds)
+            row = partial(Row, f"Write outage when the primary is killed, {engine}", ours, "s")
+            yield row(rivals.sentinel_kill(lab, group, down_after=1), at_most=1 / 8)
+            yield row(rivals.sentinel_kill(lab, group, down_after=5), at_most=1 / 25)
+            yield row(rivals.selector_patch(lab), at_most=2)
+
+
+def switchover(lab: Lab) -> Iterator[Row]:
+    for engine in lab.engines:
+        with lab.group(engine) as group:
+            ours = lab.median(engine, partial(_switch_over, lab, group), lab.rounds)
+            yield Row(f"Write outage in a switchover, {engine}", ours, "s", rivals.selector_patch(lab), at_most=2)
+
+
+def freeze(lab: Lab) -> Iterator[Row]:
+    """Both primaries are on one node, so each round is the very same fault for both."""
+    engine, title, ours, theirs = lab.engines[0], rivals.sentinel_title(5), [], []
+    with lab.group(engine) as group:
+        for _ in range(lab.slow_rounds):
+            node = _place_primary(group, with_leader=False)
+            with rivals.sentinel_beside(lab, group, 5, node) as pods, rivals.SentinelWriter(pods) as rival:
+                ours.append(_silence(lab, group, lab.cluster.frozen(node), rival))
+            theirs.append(rival.longest_outage())
+    show(engine, ours)
+    show(title, theirs)
+    measure = f"Write outage when the primary's node freezes, {engine}"
+    yield Row(measure, statistics.median(ours), "s", Rival(title, statistics.median(theirs)), at_most=1)
+
+
+def silent(lab: Lab) -> Iterator[Row]:
+    def one_round(group: Group, fault: NodeFault, with_leader: bool) -> float:
+        return _silence(lab, group, fault(_place_primary(group, with_leader)))
+
+    for engine in lab.engines:
+        with lab.group(engine) as group:
+            for how, fault in (("frozen", lab.cluster.frozen), ("cut off", lab.cluster.cut_off)):
+                for with_leader in (False, True):
+                    title = f"Longest outage with the primary's node {how}{', and the leader' * with_leader}, {engine}"
+                    yield Row(
+                        title, max(lab.repeat(title, partial(one_round, group, fault, with_leader), lab.rounds)), "s"
+                    )
+
+
+def kill_primary(lab: Lab, group: Group, cue: Callable[[], object] = lambda: None) -> float:
+    """One kill under load, as soon as `cue` returns. It returns with the group whole again."""
+    victim, epoch = group.primary, group.epoch
+    pid = lab.cluster.pid_of(group.namespace, victim)
+    with group.writer() as writer:
+        writer.wait_for_writes()
+        cue()
+        os.kill(pid, signal.SIGKILL)
+        writer.wait_for_writes()
+    lab.expect_none(writer.result().lost_confirmed, "confirmed writes were lost in a kill")
+    renew(group, victim)
+    group.wait_until_ready(after_epoch=epoch)
+    return writer.longest_outage()
+
+
+def renew(group: Group, member: str) -> None:
+    """A new pod, because the kubelet waits longer after each crash of the same one."""
+    pod = group.children(POD)[member]
+    group.kube.delete(POD, group.namespace, member)
+    eventually(lambda: uid_of(group.child(POD, member) or pod) != uid_of(pod), f"a new {member}")
+    eventually(lambda: group.client(group.address_of(member)).ping(), f"{member} to sync")
+
+
+def _switch_over(lab: Lab, group: Group) -> float:
+    epoch, successor = group.epoch, group.replicas[0]
+    with group.writer() as writer:
+        writer.wait_for_writes()
+        group.switch_over(successor)
+        writer.wait_for_writes()
+    group.wait_until_ready(after_epoch=epoch)
+    lab.expect_none(writer.result().lost_acknowledged, "acknowledged writes were lost in a switchover")
+    return writer.longest_outage()
+
+
+def _silence(lab: Lab, group: Group, fault: AbstractContextManager[None], *others: Writer) -> float:
+    old, epoch = group.primary, group.epoch
+    with group.writer() as writer:
+        for each in (writer, *others):
+            each.wait_for_writes(500)
+        with fault:
+            eventually(lambda: group.routed_to() != old, "the Service to move", pause=0.5)
+            for each in (writer, *others):
+                each.wait_for_writes()
+    group.wait_until_ready(after_epoch=epoch)
+    lab.expect_none(writer.result().lost_confirmed, "confirmed writes were lost with a silent node")
+    return writer.longest_outage()
+
+
+def _place_primary(group: Group, with_leader: bool) -> str:
+    node = dig(group.kube.get(POD, OPERATOR.namespace, leading_pod(group.kube)), "spec", "nodeName")
+    fitting = {m["name"]: m["node"] for m in group.status("members") if (m["node"] == node) == with_leader}
+    if group.primary not in fitting:
+        epoch = group.epoch
+        group.switch_over(min(fitting))
+        group.wait_until_ready(after_epoch=epoch)
+    return str(fitting[group.primary])

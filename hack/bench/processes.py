@@ -1,0 +1,23 @@
+"""What a process has cost so far."""
+
+import os
+from pathlib import Path
+
+
+def cpu_seconds(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def resident_megabytes(pid: int) -> float:
+    return _megabytes(pid, "VmRSS")
+
+
+def peak_megabytes(pid: int) -> float:
+    return _megabytes(pid, "VmHWM")
+
+
+def _megabytes(pid: int, field: str) -> float:
+    """0 for a process that has ended."""
+    _, found, rest = Path(f"/proc/{pid}/status").read_text().partition(f"{field}:")
+    return int(rest.split()[0]) * 1024 / 1e6 if found else 0

@@ -1,0 +1,77 @@
+"""A failover while the operator lists thousands of objects again, beside a quiet one."""
+
+import secrets
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
+from functools import partial
+
+from hack.audit import Audit
+from hack.bench.lab import Lab
+from hack.bench.outages import kill_primary
+from hack.bench.report import Rival, Row
+from hack.group import Group
+from hack.handle import eventually
+from hack.shell import ToolError
+from keelhold.api.backup import RedisBackup
+from keelhold.api.base import Json, Kind
+from keelhold.redis import names
+from keelhold.runtime.objects import dig
+
+_OBJECTS = 5000
+_WRITERS = 4
+_CRD = Kind("apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions")
+_KIND = RedisBackup.kind
+
+
+def relist(lab: Lab) -> Iterator[Row]:
+    rounds = max(lab.rounds // 2, 1)
+    with lab.group(lab.engines[0]) as group:
+        _add_backups(group)
+        quiet = lab.median("quiet", partial(kill_primary, lab, group), rounds)
+        try:
+            busy = lab.median("during a list", partial(_kill_during_list, lab, group), rounds)
+        finally:
+            _edit_definition(lab, None)
+    measure = f"Write outage of a failover while {_OBJECTS:,} objects are listed again"
+    yield Row(measure, busy, "s", Rival("A quiet failover", quiet), at_most=2)
+
+
+def _add_backups(group: Group) -> None:
+    """Each is meant for a Redis that has gone, so it fails at once, and then stays as it is."""
+    parts = {"metadata": {"annotations": {names.INSTALLATION_ANNOTATION: "0"}}, "spec": {"redisRef": {"name": "gone"}}}
+    with ThreadPoolExecutor(_WRITERS) as pool:
+        list(pool.map(lambda n: group.kube.create(_KIND, group.namespace, f"old-{n}", **parts), range(_OBJECTS)))
+    eventually(
+        lambda: all(dig(each, "status", "phase") == "Failed" for each in group.kube.list(_KIND, group.namespace)),
+        "the backups to settle",
+        600,
+        pause=5,
+    )
+
+
+def _kill_during_list(lab: Lab, group: Group) -> float:
+    audit, cued_at = Audit(lab.cluster.audit_log()), list[float]()
+
+    def cue() -> None:
+        _edit_definition(lab, [f"r{secrets.token_hex(4)}"])
+        eventually(lambda: _pages(audit), "the first page", pause=0.01)
+        cued_at.append(time.time())
+
+    outage = kill_primary(lab, group, cue)
+    listing = datetime.fromisoformat(_pages(audit)[-1]["stageTimestamp"]).timestamp() - cued_at[0]
+    print(f"  the lists went on for {listing:.2f} s after the kill", flush=True)
+    if listing <= 0:
+        raise ToolError("the lists had ended before the kill")
+    return outage
+
+
+def _edit_definition(lab: Lab, short_names: list[str] | None) -> None:
+    """The API server then makes its cache of that kind anew, and every watch of it has to start over with a list."""
+    lab.kube.patch(_CRD, None, _KIND.resource, {"spec": {"names": {"shortNames": short_names}}})
+
+
+def _pages(audit: Audit) -> list[Json]:
+    lists = (entry for entry in audit.requests() if entry["verb"] == "list" and entry["responseStatus"]["code"] == 200)
+    return [entry for entry in lists if entry["objectRef"]["resource"] == _KIND.plural]
