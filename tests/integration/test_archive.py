@@ -20,6 +20,7 @@ from keelhold.archive.reports import Report
 from keelhold.archive.store import Store
 from tests.support.data import digest, end_second, rewrite, write_everything
 from tests.support.node import new_address
+from tests.support.tls_front import tls_front
 
 FORMAT_1 = Path(__file__).with_name("format-1")
 
@@ -338,3 +339,10 @@ def test_a_store_that_cannot_be_used_says_why(new, store, keys, said):
     member = new()
     member.write(task.CREDENTIALS_PATH, keys)
     assert said in back_up(member, store=member.task.store | store)["message"]
+
+
+def test_a_store_of_an_unknown_authority_is_told_nothing(new, s3):
+    member = new()
+    with tls_front(s3) as (endpoint, _, heard):
+        result = back_up(member, store=member.task.store | {"endpoint": endpoint})
+    assert ("name its CA in caSecret" in result["message"], heard) == (True, b""), result

@@ -13,8 +13,10 @@ from keelhold.archive.clients import client_for
 from keelhold.runtime.errors import Invalid
 from keelhold.runtime.kinds import CLAIM, JOB, POD, SECRET, SERVICE
 from keelhold.runtime.objects import condition_of, dig, timestamp, uid_of
+from tests.support.access import put_secret
 from tests.support.data import end_second, fill, holds, primary_client
 from tests.support.scenarios import wait_for_renewals
+from tests.support.tls_front import tls_front
 
 CONTINUOUS = {"continuous": {"enabled": True}}
 UNVERIFIED = {"verify": {"enabled": False}}
@@ -199,6 +201,7 @@ def test_a_deletion_waits_for_its_final_backup_and_keeps_the_volumes_without_one
     eventually(lambda: not good.children(CLAIM), "its claims to go")
     bad.wait_until_ready().delete()
     assert (len(bad.children(CLAIM)), eventually(lambda: "FinalBackupFailed" in bad.event_reasons(), "it")) == (1, True)
+    assert any("did not complete in time" in event["message"] for event in bad.events())
 
 
 def test_the_archive_says_what_is_wrong_and_follows_a_secret_with_no_restart(group, store, kube, s3):
@@ -213,17 +216,21 @@ def test_the_archive_says_what_is_wrong_and_follows_a_secret_with_no_restart(gro
     wait_for_archive(group)
     task = dig(group.child(POD, group.primary), "metadata", "annotations", "keelhold.io/task")
     assert (group.uids(POD), '"max_age": 604800' in task, holds(primary_client(group), values)) == (pods, True, True)
+    assert f'"max_backlog": {100 * 2**20}' in task
 
 
-def test_members_from_before_there_were_backups_get_the_user(group, store):
+def test_members_that_lack_the_backup_user_get_it_and_a_store_gets_its_region_over_tls(group, store, s3):
     admin = group.create(size=1).wait_until_ready().admin(f"{group.name}-0")
     admin.acl_deluser("keelhold-backup")
     admin.client_kill_filter(user="keelhold-operator")  # As an upgrade of the operator does.
     pods, backup = group.uids(POD), start_backup(group)
     backup.wait_for("NoStore")
-    group.edit(backup={"store": store} | UNVERIFIED)
-    backup.wait_for("Completed")
-    assert group.uids(POD) == pods
+    with tls_front(s3) as (endpoint, authority, heard):
+        trust = put_secret(group, f"{group.name}-ca", ca_crt=authority)
+        secure = {"endpoint": endpoint, "region": "eu-north-1", "caSecret": trust}
+        group.edit(backup={"store": store | secure} | UNVERIFIED)
+        backup.wait_for("Completed")
+    assert (group.uids(POD), b"/eu-north-1/s3/aws4_request" in heard) == (pods, True)
 
 
 @pytest.mark.parametrize(

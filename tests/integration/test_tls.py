@@ -9,7 +9,7 @@ from hack.backups import start_backup, wait_for_archive
 from hack.group import Group, tls_of
 from hack.handle import eventually
 from keelhold.pki.inspection import certificates_in
-from keelhold.pki.issue import SERVER, Identity, new_authority
+from keelhold.pki.issue import CLIENT, SERVER, Identity, new_authority, sign
 from keelhold.runtime.errors import Invalid
 from keelhold.runtime.kinds import POD, SECRET, SERVICE
 from tests.support.access import DAY, put_certificate, put_secret, replication_links, served, told, wait_for_ports
@@ -121,6 +121,11 @@ def test_an_unfit_certificate_is_refused_with_its_fault_and_the_members_keep_the
         group.annotate({"keelhold.io/reconcile-at": words})
         eventually(lambda words=words: words in group.wait_for("CertificateUnusable")["message"], words)
         assert (served(group), primary_of(group).ping()) == ({good.certificate}, True)
+
+    leaf = sign(other, ["shop"], DAY, SERVER, CLIENT)
+    put_secret(group, name, tls_crt=leaf.certificate, tls_key=leaf.key)  # Still with no ca.crt.
+    group.edit(tls={"caSecret": put_secret(group, f"{group.name}-ca", ca_crt=other.certificate)})
+    eventually(lambda: served(group) == {leaf.certificate} and primary_of(group).ping(), "caSecret to mend it")
 
 
 def test_an_issued_certificate_is_renewed_also_after_it_has_expired(kube, new_namespace, node, start_operator):

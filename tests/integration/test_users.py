@@ -215,6 +215,10 @@ def test_a_generated_password_is_rotated_once_for_each_annotation(group):
     assert not set(old) & set(new)
     assert [logins(group, old[0]), logins(group, new[0]), logins(group, new[1], user.name)] == [[True]] * 3
 
+    user.edit(passwordSecret=put_secret(group, f"{group.name}-own", pw="my own") | {"key": "pw"})
+    eventually(lambda: told(group, "password", secret) == "my own", "the user's own password")
+    assert logins(group, "my own", user.name) == [True]
+
 
 def test_auth_can_be_turned_off_and_on_with_no_restart(group):
     password, pods = group.create(size=2).wait_until_ready().password, group.uids(POD)
