@@ -6,9 +6,8 @@ from pathlib import Path
 
 from hack import deploy
 from hack.handle import eventually
-from hack.kube import DEPLOYMENT
 from hack.products import OPERATOR, leading_pod
-from keelhold.runtime.kinds import POD
+from keelhold.runtime.kinds import DEPLOYMENT, POD
 from keelhold.runtime.objects import condition_of, dig, is_deleting
 
 

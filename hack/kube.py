@@ -15,7 +15,6 @@ from keelhold.runtime.client import path_of
 from keelhold.runtime.errors import NotFound, Unreachable, error_for
 
 NAMESPACE = Kind("", "v1", "Namespace", "namespaces")
-DEPLOYMENT = Kind("apps", "v1", "Deployment", "deployments")
 
 
 class Kube:

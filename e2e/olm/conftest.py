@@ -10,12 +10,12 @@ from e2e.deployment import Deployment
 from e2e.olm import controllers, registry
 from e2e.olm.subscription import Subscription
 from hack import deploy
-from hack.kube import DEPLOYMENT
 from hack.olm import catalog
 from hack.olm.bundle import Bundle
 from hack.products import OPERATOR
 from hack.release import PACKAGES
 from keelhold.api import MODELS
+from keelhold.runtime.kinds import DEPLOYMENT
 
 
 @pytest.fixture(scope="session")

@@ -5,10 +5,10 @@ import yaml
 from e2e.olm.controllers import CLUSTER_OBJECTS
 from hack.generate import dump_yaml
 from hack.handle import eventually
-from hack.kube import DEPLOYMENT
 from hack.products import OPERATOR
 from hack.shell import ROOT
 from keelhold.api.base import Kind
+from keelhold.runtime.kinds import DEPLOYMENT
 from keelhold.runtime.objects import condition_of, dig
 from keelhold.runtime.upgradeable import OPERATOR_CONDITION
 

@@ -1,6 +1,7 @@
 """The one place that wires the operator together."""
 
 import asyncio
+import gc
 import logging
 import secrets
 import signal
@@ -25,16 +26,18 @@ from keelhold.runtime.leader import Elector
 from keelhold.runtime.metrics import leading
 from keelhold.runtime.objects import Key
 from keelhold.runtime.preflight import preflight, reach
+from keelhold.runtime.serving import serving
 from keelhold.runtime.status import StatusWriter
 from keelhold.runtime.upgradeable import report_upgradeable
 from keelhold.runtime.watches import Watches
 from keelhold.settings import Settings
-from keelhold.telemetry import logs, otlp
+from keelhold.telemetry import health, logs, otlp
 from keelhold.telemetry.event_loop import measure_lag
-from keelhold.telemetry.health import serve_health
 from keelhold_webhooks.service import Admission
 
 logger = logging.getLogger(__name__)
+
+_YOUNG_OBJECTS = 10_000
 
 Duty = Callable[[], Coroutine[Any, Any, object]]
 
@@ -42,6 +45,9 @@ Duty = Callable[[], Coroutine[Any, Any, object]]
 def main(settings: Settings) -> int:
     """Runs the operator until it is told to stop, and returns the exit code."""
     logs.configure(settings.log_level, settings.log_format)
+    # A full collection stops a failover for as long as it takes. It can skip what the imports made, and be rare.
+    gc.freeze()
+    gc.set_threshold(_YOUNG_OBJECTS)
     try:
         with otlp.exporting():
             asyncio.run(_until_signal(settings))
@@ -89,16 +95,11 @@ async def operate(settings: Settings) -> None:
 
         watches = Watches(access, cache, wanted, namespaces)
         admission = Admission(settings, client, lease.namespace)
-        try:
-            await stack.enter_async_context(
-                serve_health(
-                    settings.health_address, live=watches.stuck, ready=lambda: watches.unready() + admission.unready()
-                )
-            )
-        except OSError as error:
-            raise StartupError(f"Cannot serve health: {error}. Choose another --health-address.") from None
+        probes = health.application(live=watches.stuck, ready=lambda: watches.unready() + admission.unready())
+        await stack.enter_async_context(serving(probes, "health", settings.health_address, "--health-address"))
         metrics = MetricsEndpoint(settings, client)
-        await stack.enter_async_context(metrics.serving())
+        if settings.metrics != "off":
+            await stack.enter_async_context(metrics.serving())
         duties: list[Duty] = [Monitors(settings, client, lease.namespace).run]
         if settings.operator_condition and not settings.examples:
             condition = Key(access.namespace, settings.operator_condition)

@@ -8,6 +8,7 @@ renewal fails no call, whichever replica answers.
 import asyncio
 import base64
 import logging
+import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
@@ -18,7 +19,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
 
 from keelhold.api.base import Json
-from keelhold.pki.issue import CLOCK_SKEW, Identity, issue
+from keelhold.pki.issue import Identity, issue
 from keelhold.pki.serving import ServingCertificate
 from keelhold.runtime.client import Client
 from keelhold.runtime.errors import ApiError, Conflict, NotFound
@@ -128,7 +129,7 @@ class SelfIssued:
         return keyring
 
     def _next(self, keyring: _Keyring | None, hosts: list[str]) -> _Keyring:
-        if keyring is None or _share_used(keyring.current) >= 1:
+        if keyring is None or keyring.current.spent(time.time()) >= 1:
             first = issue(hosts, self._lifetime)
             logger.info("Issued a certificate for %s", ", ".join(hosts))
             return _Keyring(replace(first, authority=b""), None, first.authority)
@@ -137,7 +138,7 @@ class SelfIssued:
             # Each API server takes a moment to notice a new bundle.
             is_trusted = bundle == keyring.bundle and asyncio.get_running_loop().time() - since > 3 * self._interval
             return _Keyring(keyring.upcoming, None, keyring.bundle) if is_trusted else keyring
-        if _share_used(keyring.current) < 0.5 and _hosts_in(keyring.current) >= set(hosts):
+        if keyring.current.spent(time.time()) < 0.5 and keyring.current.names >= set(hosts):
             return keyring
         upcoming = issue(hosts, self._lifetime)
         logger.info("Issued the next certificate for %s", ", ".join(hosts))
@@ -150,18 +151,6 @@ def _host_of(webhook: Json) -> str:
     if service := webhook["clientConfig"].get("service"):
         return f"{service['name']}.{service['namespace']}.svc"
     return str(urlsplit(webhook["clientConfig"]["url"]).hostname)
-
-
-def _share_used(identity: Identity) -> float:
-    certificate = x509.load_pem_x509_certificate(identity.certificate)
-    issued = certificate.not_valid_before_utc + CLOCK_SKEW
-    return (datetime.now(UTC) - issued) / (certificate.not_valid_after_utc - issued)
-
-
-def _hosts_in(identity: Identity) -> set[str]:
-    extensions = x509.load_pem_x509_certificate(identity.certificate).extensions
-    names = (e.value for e in extensions if isinstance(e.value, x509.SubjectAlternativeName))
-    return {str(name.value) for alternatives in names for name in alternatives}
 
 
 def _unexpired(bundle: bytes) -> bytes:

@@ -4,8 +4,6 @@ import os
 from datetime import timedelta
 from pathlib import Path
 
-from aiohttp import web
-
 from keelhold.api import MODELS
 from keelhold.api.backup import RedisBackup
 from keelhold.api.base import AnyResource
@@ -17,7 +15,7 @@ from keelhold.api.user import RedisUser
 from keelhold.api.visitors import VisitorsApp
 from keelhold.pki.serving import ServingCertificate, is_mounted
 from keelhold.runtime.client import Client
-from keelhold.runtime.errors import StartupError
+from keelhold.runtime.serving import serving
 from keelhold.settings import Settings
 from keelhold.telemetry.admission import report_certificate
 from keelhold_webhooks.backup import BackupRules
@@ -61,21 +59,8 @@ class Admission:
     async def run(self) -> None:
         if not self._is_on:
             return
-        runner = web.AppRunner(application(rules_for(Policy.of(self._settings))), access_log=None, shutdown_timeout=2)
-        await runner.setup()
-        try:
-            await self._listen(runner)
+        app, address = application(rules_for(Policy.of(self._settings))), self._settings.webhook_address
+        async with serving(app, "admission", address, "--webhook-address", self._certificate.context):
             report_certificate(self._certificate.expiry)
             folder = Path(self._settings.webhook_certificate_dir)
             await (self._certificate.follow(folder) if is_mounted(folder) else self._issuer.keep(self._certificate))
-        finally:
-            await runner.cleanup()
-
-    async def _listen(self, runner: web.AppRunner) -> None:
-        host, _, port = self._settings.webhook_address.rpartition(":")
-        try:
-            await web.TCPSite(
-                runner, host.strip("[]") or None, int(port), ssl_context=self._certificate.context
-            ).start()
-        except OSError as error:
-            raise StartupError(f"Cannot serve admission: {error}. Choose another --webhook-address.") from None

@@ -130,9 +130,9 @@ class VisitorsAppStatus(Status):
     backend_image: str | None = None
     """The image that the backend runs. It changes when a rollout is complete."""
     frontend_image: str | None = None
-    """The same for the frontend."""
+    """The image that the frontend runs."""
     database_image: str | None = None
-    """The same for MySQL. It is used while `spec.database.image` is not set."""
+    """The image that MySQL runs. It is used while `spec.database.image` is not set."""
     node_port: int | None = None
     """The port on every node that leads to the page."""
     volume_size: str | None = Field(default=None, max_length=32)

@@ -8,7 +8,7 @@ from typing import Any, Self, cast
 import hiredis
 
 from keelhold.archive.task import SERVER_PORT, SERVER_TLS_PORT, USER, Mounts
-from keelhold.replies import STAMP_FUNCTION, fields_of, key_count, stamp_parts
+from keelhold.replies import STAMP_FUNCTION, Fields, key_count, stamp_parts
 from keelhold.tls import member_context
 
 _CHUNK = 2**19
@@ -22,7 +22,7 @@ class ServerError(OSError):
 
 @dataclass(frozen=True)
 class State:
-    fields: dict[str, str]
+    fields: Fields
     keys: int
     history: str
     epoch: int
@@ -92,7 +92,7 @@ class Server:
             if isinstance(reply, ServerError) and not str(reply).startswith(("ERR", "LOADING")):
                 raise reply
         history, epoch, _ = stamp_parts(stamp) or ("", 0, 0)
-        return State(fields_of(str(info)), key_count(str(info)), history, epoch)
+        return State(Fields(str(info)), key_count(str(info)), history, epoch)
 
     def snapshot(self) -> Iterator[bytes]:
         """An RDB file, from a fork that is made now. It raises unless the file came whole."""

@@ -29,16 +29,8 @@ async def lags_behind(session: Session, primary: Json) -> dict[str, tuple[int, i
     access = session.access
     url = f"{access.server}{path_of(POD, *Key.of(primary))}/exec"
     try:
-        async with asyncio.timeout(_PATIENCE), aiohttp.ClientSession(trust_env=True) as http:
-            link = await http.ws_connect(
-                url,
-                params=query,
-                protocols=["v4.channel.k8s.io"],
-                headers=await access.headers(),
-                ssl=access.tls,
-                proxy=access.configuration.proxy,
-                server_hostname=access.configuration.tls_server_name,
-            )
+        async with asyncio.timeout(_PATIENCE), access.session() as http:
+            link = await http.ws_connect(url, params=query, protocols=["v4.channel.k8s.io"])
             frames = [frame.data async for frame in link if frame.type is aiohttp.WSMsgType.BINARY]
     except (aiohttp.ClientError, OSError) as error:
         is_refused = isinstance(error, aiohttp.ClientResponseError) and error.status == 403

@@ -2,8 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager
 from datetime import timedelta
 from http import HTTPStatus
 from pathlib import Path
@@ -15,7 +14,8 @@ from keelhold.monitoring.readers import PATH, Readers
 from keelhold.pki.issue import issue
 from keelhold.pki.serving import ServingCertificate, is_mounted
 from keelhold.runtime.client import Client
-from keelhold.runtime.errors import ApiError, StartupError
+from keelhold.runtime.errors import ApiError
+from keelhold.runtime.serving import serving
 from keelhold.settings import Settings
 from keelhold.telemetry.metrics import REGISTRY
 
@@ -43,18 +43,13 @@ class MetricsEndpoint:
         self._rendering = asyncio.Lock()
         self._fault = ""
 
-    @asynccontextmanager
-    async def serving(self) -> AsyncIterator[None]:
+    def serving(self) -> AbstractAsyncContextManager[None]:
         app = web.Application()
         app.router.add_get(PATH, self._scrape)
-        runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
-        await runner.setup()
-        try:
-            if self._settings.metrics != "off":
-                await self._listen(runner)
-            yield
-        finally:
-            await runner.cleanup()
+        if self._is_secure:
+            self._certificate.use(issue(["localhost"], _OWN_LIFETIME))
+        tls = self._certificate.context if self._is_secure else None
+        return serving(app, "metrics", self._settings.metrics_address, "--metrics-address", tls)
 
     async def follow_certificate(self) -> None:
         """An optional volume is filled only once its Secret exists, which can be long after the start."""
@@ -63,16 +58,6 @@ class MetricsEndpoint:
             while not is_mounted(folder):
                 await asyncio.sleep(_MOUNT_POLL_SECONDS)
             await self._certificate.follow(folder)
-
-    async def _listen(self, runner: web.AppRunner) -> None:
-        if self._is_secure:
-            self._certificate.use(issue(["localhost"], _OWN_LIFETIME))
-        tls = self._certificate.context if self._is_secure else None
-        host, _, port = self._settings.metrics_address.rpartition(":")
-        try:
-            await web.TCPSite(runner, host.strip("[]") or None, int(port), ssl_context=tls).start()
-        except OSError as error:
-            raise StartupError(f"Cannot serve metrics: {error}. Choose another --metrics-address.") from None
 
     async def _scrape(self, request: web.Request) -> web.Response:
         verdict = await self._verdict(request) if self._is_secure else HTTPStatus.OK

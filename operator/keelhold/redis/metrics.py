@@ -17,7 +17,7 @@ from keelhold.redis.failovers import Tally
 from keelhold.redis.group import Group, Sample, roles_of
 from keelhold.redis.planner.importing import lag_of
 from keelhold.redis.planner.observation import Server
-from keelhold.replies import fields_of, key_count, replica_lags
+from keelhold.replies import Fields, key_count, replica_lags
 from keelhold.runtime.cache import Cache
 from keelhold.runtime.kinds import CLAIM
 from keelhold.runtime.objects import Key, dig
@@ -161,7 +161,7 @@ def _failover_families(tallies: dict[Key, Tally]) -> Iterable[Metric]:
 
 
 def _figures(server: Server, primary: Server | None) -> dict[str, float]:
-    fields = fields_of(server.info)
+    fields = Fields(server.info)
     figures = {name: float(fields[field]) for field, (name, _) in _INFO.items() if field in fields}
     figures["keys"] = key_count(server.info)
     figures["eviction_enabled"] = fields.get("maxmemory_policy") != "noeviction"

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Hashable
+from typing import NamedTuple
 
 from keelhold.api.base import Json
 from keelhold.api.redis import GroupSpec
@@ -11,7 +12,7 @@ from keelhold.redis.advice import has_damaged_files
 from keelhold.redis.members.links import Endpoint, Reading
 from keelhold.redis.planner import steps
 from keelhold.redis.planner.observation import Member, Observation, Obstacle, Request, Source
-from keelhold.redis.record import new_record, record_from_claims, stored_record
+from keelhold.redis.record import has_drifted, new_record, record_from_claims, stored_record
 from keelhold.redis.resources.transport import Listeners
 from keelhold.runtime.children import Children
 from keelhold.runtime.kinds import CLAIM, SERVICE
@@ -20,6 +21,13 @@ from keelhold.workloads.diagnosis import is_pinned
 
 _CLOSE_CLIENTS_SECONDS = 3.0
 _SWITCHOVER_INTERVAL = 10.0
+
+
+class Stored(NamedTuple):
+    body: Json
+    spec: GroupSpec
+    record: RoleRecord | None
+    has_drifted: bool
 
 
 class Observer:
@@ -33,11 +41,20 @@ class Observer:
         self._first_requests: dict[str, str | None] = {}
         self._since: dict[Hashable, float] = {}
         self._earlier: dict[Hashable, float] = {}
+        self._stored: Stored | None = None
+
+    def stored(self, redis: Json) -> Stored:
+        """Parsed once for each state of the object, since an idle group is observed every second."""
+        if self._stored is None or self._stored.body is not redis:
+            self._stored = Stored(
+                redis, GroupSpec.model_validate(redis["spec"]), stored_record(redis), has_drifted(redis)
+            )
+        return self._stored
 
     def observe(
         self, redis: Json, pods: dict[str, Json], readings: dict[str, Reading], source: Source | Obstacle | None
     ) -> Observation:
-        spec = GroupSpec.model_validate(redis["spec"])
+        _, spec, record, _ = self.stored(redis)
         annotations = dig(redis, "metadata", "annotations", default={})
         service = self._children.cached(SERVICE, names.primary_service(self._group))
         selector = dig(service, "spec", "selector", default={})
@@ -51,7 +68,7 @@ class Observer:
             group=self._group,
             size=spec.size,
             persistent=spec.persistent,
-            record=stored_record(redis) or self._first_record(spec, annotations, "bootstrap" in redis["spec"]),
+            record=record or self._first_record(spec, annotations, "bootstrap" in redis["spec"]),
             members={name: self._member(name, pods.get(name), reading, due) for name, reading in readings.items()},
             routed_to=selected if selector == names.member_selector(self._group, selected) else None,
             has_stray_alias=any(dig(a, "spec", "selector") != selector for a in alias_services(redis, self._children)),
@@ -87,6 +104,8 @@ class Observer:
         return record.model_copy(update=spent)
 
     def _member(self, name: str, pod: Json | None, reading: Reading, due: frozenset[str]) -> Member:
+        if pod is None:
+            return Member(name, reading.contact, silent_for=reading.silent_for)
         claim, server = self._children.cached(CLAIM, name), reading.server
         return Member(
             name=name,
@@ -95,15 +114,15 @@ class Observer:
             address=address_of(pod),
             silent_for=reading.silent_for,
             maxmemory=_maxmemory_of(pod, reading),
-            has_pod=pod is not None,
+            has_pod=True,
             ready=condition_of(pod, "Ready").get("status") != "False",
             damaged=has_damaged_files(pod) and claim is not None,
-            stranded_for=self._stranded_for(pod) if pod and (is_deleting(pod) or is_pinned(pod)) else 0.0,
+            stranded_for=self._stranded_for(pod) if is_deleting(pod) or is_pinned(pod) else 0.0,
             failing_for=self._age((server.run_id, "failing")) if server and server.refuses_writes else 0.0,
-            stopped=pod is not None and not is_running(pod),
-            claim_deleting=pod is not None and claim is not None and is_deleting(claim),
-            outdated=pod is not None and uid_of(pod) in due,
-            terminating_for=self._age(uid_of(pod)) if pod and is_deleting(pod) else None,
+            stopped=not is_running(pod),
+            claim_deleting=claim is not None and is_deleting(claim),
+            outdated=uid_of(pod) in due,
+            terminating_for=self._age(uid_of(pod)) if is_deleting(pod) else None,
         )
 
     def _stranded_for(self, pod: Json) -> float:
@@ -142,6 +161,6 @@ def is_running(pod: Json) -> bool:
     )
 
 
-def _maxmemory_of(pod: Json | None, reading: Reading) -> int:
+def _maxmemory_of(pod: Json, reading: Reading) -> int:
     wanted = dig(pod, "metadata", "annotations", names.MAXMEMORY_ANNOTATION, default="")
     return int(wanted) if wanted.isdigit() else reading.server.limits.maxmemory if reading.server else 0

@@ -21,7 +21,7 @@ from keelhold.api.redis import RedisSpec
 from keelhold.redis.members.connection import Lost, Rejected, Words
 from keelhold.redis.resources import config
 from keelhold.redis.resources.transport import Listeners
-from keelhold.replies import fields_of
+from keelhold.replies import Fields
 from keelhold.runtime.children import Children
 from keelhold.runtime.kinds import POD
 
@@ -69,7 +69,7 @@ async def _settable(ask: Ask, directives: set[str]) -> list[str]:
 
 async def _server_defaults(ask: Ask) -> dict[str, str]:
     """Empty for a version that the table lacks: a server cannot be asked for its defaults, and they change."""
-    fields = fields_of(str((await ask([("INFO", "server")]))[0]))
+    fields = Fields(str((await ask([("INFO", "server")]))[0]))
     name = fields.get("server_name", "redis")
     return _table().get(f"{name} {fields.get(f'{name}_version', '').rpartition('.')[0]}", {})
 

@@ -5,8 +5,13 @@ import re
 import ssl
 import time
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
+import aiohttp
 import yaml
 from kubernetes.aio import config
 from kubernetes.aio.client import Configuration
@@ -29,10 +34,31 @@ class Access:
     def server(self) -> str:
         return str(self.configuration.host).rstrip("/")
 
-    async def headers(self) -> dict[str, str]:
-        """Asked for on every request, because tokens expire."""
-        token = await self.configuration.get_api_key_with_prefix("BearerToken")
-        return {"Authorization": token} if token else {}
+    def session(self, *middlewares: aiohttp.ClientMiddlewareType, **options: Any) -> aiohttp.ClientSession:
+        """Its requests to the server are authenticated."""
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, ssl=self.tls),
+            headers={"User-Agent": f"keelhold/{version('keelhold')}"},
+            middlewares=(self._authenticate, *middlewares),
+            # Not `trust_env`, which reads the environment and ~/.netrc on other threads, for every request.
+            proxy=self.configuration.proxy or _proxy_from_environment(self.server),
+            **options,
+        )
+
+    async def _authenticate(
+        self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+    ) -> aiohttp.ClientResponse:
+        if request.url.host == urlsplit(self.server).hostname:  # A redirect must not take the token elsewhere.
+            # Asked for on every request, because tokens expire.
+            if token := await self.configuration.get_api_key_with_prefix("BearerToken"):
+                request.headers["Authorization"] = token
+            request.server_hostname = self.configuration.tls_server_name
+        return await send(request)
+
+
+def _proxy_from_environment(server: str) -> str | None:
+    url = urlsplit(server)
+    return None if proxy_bypass(url.hostname or "") else getproxies().get(url.scheme)
 
 
 async def find_access(kubeconfig: str = "", context: str = "") -> Access:

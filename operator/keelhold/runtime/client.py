@@ -3,12 +3,10 @@
 import asyncio
 import json
 from collections.abc import Mapping
-from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote, urlencode
 
 import aiohttp
-from kubernetes.aio.client import ApiClient
 
 from keelhold.api.base import Json, Kind
 from keelhold.runtime.access import Access
@@ -17,7 +15,6 @@ from keelhold.runtime.objects import Key
 from keelhold.telemetry.api_calls import api_call
 
 FIELD_MANAGER = "keelhold"
-USER_AGENT = f"keelhold/{version('keelhold')}"
 
 _TIMEOUT = 10.0
 _THROTTLED_ATTEMPTS = 5
@@ -31,14 +28,14 @@ def path_of(kind: Kind, namespace: str | None, name: str = "") -> str:
 
 
 class Client:
-    """Uses the library's transport and skips its typed APIs, which cost 24 MB and seconds to import."""
+    """It skips the client library's typed APIs, which cost 24 MB and seconds to import."""
 
     def __init__(self, access: Access) -> None:
         self._access = access
-        self._api = ApiClient(access.configuration)
+        self._http = access.session()
 
     async def close(self) -> None:
-        await self._api.close()
+        await self._http.close()
 
     async def get(self, kind: Kind, key: Key) -> Json | None:
         try:
@@ -109,10 +106,13 @@ class Client:
     async def _send(
         self, method: str, url: str, body: Json | None, content_type: str
     ) -> tuple[int, Mapping[str, str], bytes]:
-        headers = {"Accept": "application/json", "Content-Type": content_type, "User-Agent": USER_AGENT}
+        headers = {"Accept": "application/json", "Content-Type": content_type}
+        content = None if body is None else json.dumps(body)
         try:
-            async with asyncio.timeout(_TIMEOUT):
-                response = await self._api.call_api(method, url, headers | await self._access.headers(), body)
+            async with (
+                asyncio.timeout(_TIMEOUT),
+                self._http.request(method, url, headers=headers, data=content) as response,
+            ):
                 return response.status, response.headers, await response.read()
         except (aiohttp.ClientError, OSError) as error:
             cause = str(error) or f"no answer in {_TIMEOUT:.0f} s"

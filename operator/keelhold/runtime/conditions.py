@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from keelhold.api.base import Condition, Json
 from keelhold.runtime.objects import dig, timestamp
-from keelhold.runtime.outcome import Done, Failed, Stalled, Waiting
+from keelhold.runtime.outcome import Done, Stalled, Trouble
 
 # Any change of an object wakes it. This annotation is the change that means nothing else.
 RECONCILE_AT = "keelhold.io/reconcile-at"
@@ -18,9 +18,7 @@ def condition(condition_type: str, holds: bool, reason: str, message: str = "") 
     return Condition(type=condition_type, status=status, reason=reason, message=message[:_LONGEST_MESSAGE])
 
 
-def summarize(
-    body: Json, outcome: Done | Waiting | Failed | Stalled, others: Iterable[Condition], dropped: Iterable[str] = ()
-) -> Json:
+def summarize(body: Json, outcome: Done | Trouble, others: Iterable[Condition], dropped: Iterable[str] = ()) -> Json:
     """The status fields that every kind has. A condition of the kind's own stays until it is reported or dropped."""
     generation = body["metadata"]["generation"]
     before: dict[str, Json] = {c["type"]: c for c in dig(body, "status", "conditions", default=[])}

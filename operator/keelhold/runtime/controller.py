@@ -13,10 +13,10 @@ from keelhold.api.base import Json, Kind
 from keelhold.runtime.children import owner_label
 from keelhold.runtime.cluster import Cluster
 from keelhold.runtime.conditions import summarize
-from keelhold.runtime.errors import ApiError, Conflict, Forbidden, NotFound
+from keelhold.runtime.errors import ApiError, Conflict, NotFound
 from keelhold.runtime.metrics import ControllerMetrics, result_of
 from keelhold.runtime.objects import MANAGED_BY, Key, condition_of, dig, is_deleting, selector_text
-from keelhold.runtime.outcome import Done, Failed, Halt, Outcome, Stalled, Trouble, Undecided, Waiting
+from keelhold.runtime.outcome import Done, Failed, Outcome, Stalled, Undecided, Waiting, outcome_of
 from keelhold.runtime.queue import WorkQueue
 from keelhold.runtime.reconciler import Attempt, Mapping, R, Reconciler
 from keelhold.runtime.watches import Watch
@@ -130,7 +130,7 @@ class Controller(Generic[R]):
         try:
             resource = self._reconciler.model.model_validate(attempt.body)
         except ValidationError as error:
-            return Stalled("InvalidSpec", describe(error))
+            return Stalled("InvalidSpec", _describe(error))
         finalizer = self._reconciler.finalizer
         if finalizer and finalizer not in resource.metadata.finalizers and self._reconciler.needs_finalizer(resource):
             await self._set_finalizers(attempt.body, [*resource.metadata.finalizers, finalizer])
@@ -167,19 +167,7 @@ class Controller(Generic[R]):
             self._cluster.events.emit(self._kind, body, outcome.reason, outcome.message)
 
 
-def outcome_of(error: Exception) -> Trouble:
-    if isinstance(error, Halt):
-        return error.outcome
-    if isinstance(error, Forbidden) and "cannot" in str(error) and "resource" in str(error):
-        return Failed(error.reason, f"{error}. Grant the operator this right: config/rbac has all that it needs.")
-    if isinstance(error, ApiError):
-        return Failed(error.reason, str(error))
-    logger.error("A reconcile failed unexpectedly", exc_info=error)
-    # The error's own text stays out of status, since nothing vouches that it holds no secret.
-    return Failed("InternalError", f"The operator failed with {type(error).__name__}: its log has the details.")
-
-
-def describe(error: ValidationError) -> str:
+def _describe(error: ValidationError) -> str:
     """Every fault with its field's path."""
     return "; ".join(
         f"{'.'.join(map(str, fault['loc']))}: {fault['msg'].removeprefix('Value error, ')}" for fault in error.errors()

@@ -30,6 +30,11 @@ def dig(body: Json | None, *path: str, default: Any = None) -> Any:
     return default if value is None else value
 
 
+def present(fields: Json) -> Json:
+    """Without the fields that are None or empty."""
+    return {name: value for name, value in fields.items() if value not in (None, [], {})}
+
+
 def uid_of(body: Json) -> str:
     return str(body["metadata"]["uid"])
 

@@ -1,6 +1,11 @@
 """How a reconcile ends. `conditions.py` turns that into status."""
 
+import logging
 from dataclasses import dataclass
+
+from keelhold.runtime.errors import ApiError, Forbidden
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -54,3 +59,15 @@ class Halt(Exception):
     def __init__(self, outcome: Trouble) -> None:
         super().__init__(outcome.message)
         self.outcome = outcome
+
+
+def outcome_of(error: Exception) -> Trouble:
+    if isinstance(error, Halt):
+        return error.outcome
+    if isinstance(error, Forbidden) and "cannot" in str(error) and "resource" in str(error):
+        return Failed(error.reason, f"{error}. Grant the operator this right: config/rbac has all that it needs.")
+    if isinstance(error, ApiError):
+        return Failed(error.reason, str(error))
+    logger.error("A reconcile failed unexpectedly", exc_info=error)
+    # The error's own text stays out of status, since nothing vouches that it holds no secret.
+    return Failed("InternalError", f"The operator failed with {type(error).__name__}: its log has the details.")

@@ -11,7 +11,7 @@ import logging
 import time
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import aiohttp
 import kopf
@@ -19,7 +19,7 @@ import kopf
 from keelhold.api.base import Json, Kind
 from keelhold.runtime.access import Access
 from keelhold.runtime.cache import Cache
-from keelhold.runtime.client import USER_AGENT, path_of
+from keelhold.runtime.client import path_of
 from keelhold.runtime.objects import Key
 from keelhold.telemetry.api_calls import api_call
 
@@ -105,14 +105,7 @@ class Watches:
                 await asyncio.sleep(1)
 
     async def _operate(self, stop: asyncio.Event) -> None:
-        configuration = self._access.configuration
-        async with aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, ssl=self._access.tls),
-            headers={"User-Agent": USER_AGENT},
-            middlewares=(self._intercept,),
-            proxy=configuration.proxy,
-            trust_env=True,
-        ) as session:
+        async with self._access.session(self._intercept, response_class=_Response) as session:
             login = kopf.AiohttpSession(server=self._access.server, aiohttp_session=session)
             await kopf.operator(
                 registry=self._registry(login),
@@ -142,6 +135,7 @@ class Watches:
         settings.scanning.disabled = True  # It would need the right to watch CRDs and namespaces.
         settings.posting.enabled = False
         settings.persistence.diffbase_storage = _NoDiffBase()
+        settings.persistence.progress_storage = kopf.MultiProgressStorage([])
         settings.process.ultimate_exiting_timeout = None  # It would SIGKILL us some time after a restart.
         settings.queueing.idle_timeout = 0.1
         settings.networking.connect_timeout = 5
@@ -157,9 +151,8 @@ class Watches:
 
     def _handler(self, watch: Watch) -> Callable[..., Awaitable[None]]:
         async def on_event(event: kopf.RawEvent, **_: Any) -> None:
-            if event["type"] is not None:  # None marks an item of a list, which _take_page has seen.
-                body = _name_of(event["object"]) if watch.names_only else event["object"]
-                self._post(self._cache.forget if event["type"] == "DELETED" else self._cache.observe, watch.kind, body)
+            body = _name_of(event["object"]) if watch.names_only else event["object"]
+            self._post(self._cache.forget if event["type"] == "DELETED" else self._cache.observe, watch.kind, body)
 
         return on_event
 
@@ -167,8 +160,6 @@ class Watches:
         self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
     ) -> aiohttp.ClientResponse:
         """Sees what kopf does not report: where a list begins and ends, and that a request failed."""
-        request.headers.update(await self._access.headers())
-        request.server_hostname = self._access.configuration.tls_server_name
         path = request.url.path
         stream = next((s for suffix, s in self._streams.items() if path.endswith(suffix)), None)
         if stream is None:
@@ -192,6 +183,7 @@ class Watches:
         if response.ok and "watch" not in request.url.query:
             page = json.loads(await response.read())
             self._post(self._take_page, stream, page, "continue" not in request.url.query)
+            cast(_Response, response).outline = {"metadata": page["metadata"]}
         return response
 
     def _post(self, function: Callable[..., object], *arguments: object) -> None:
@@ -211,6 +203,15 @@ class Watches:
         stream.listed, stream.synced = set(), True
         if all(other.synced for other in self._streams.values()):
             self.synced.set()
+
+
+class _Response(aiohttp.ClientResponse):
+    """Keeps a list's items from kopf, whose task for each would take the interpreter from a failover."""
+
+    outline: Json | None = None
+
+    async def json(self, **options: Any) -> Any:
+        return self.outline or await super().json(**options)
 
 
 class _NoDiffBase(kopf.DiffBaseStorage):

@@ -1,7 +1,6 @@
 """`/healthz` and `/readyz`. Neither depends on leading, since a rollout waits for a standby to be ready."""
 
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Callable
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -10,19 +9,11 @@ from aiohttp.typedefs import Handler
 Check = Callable[[], list[str]]
 
 
-@asynccontextmanager
-async def serve_health(address: str, *, live: Check, ready: Check) -> AsyncIterator[None]:
+def application(*, live: Check, ready: Check) -> web.Application:
     app = web.Application()
     app.router.add_get("/healthz", _handler(live))
     app.router.add_get("/readyz", _handler(ready))
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
-    await runner.setup()
-    host, _, port = address.rpartition(":")
-    try:
-        await web.TCPSite(runner, host.strip("[]") or None, int(port)).start()
-        yield
-    finally:
-        await runner.cleanup()
+    return app
 
 
 def _handler(check: Check) -> Handler:

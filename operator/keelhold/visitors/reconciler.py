@@ -8,11 +8,10 @@ from keelhold.api.visitors import VisitorsApp
 from keelhold.runtime.children import Children
 from keelhold.runtime.client import Client
 from keelhold.runtime.conditions import condition
-from keelhold.runtime.controller import outcome_of
 from keelhold.runtime.errors import ApiError, Conflict, Invalid
 from keelhold.runtime.kinds import CLAIM, DEPLOYMENT, SECRET, SERVICE, STATEFUL_SET
 from keelhold.runtime.objects import Key, dig, is_deleting, selector_text
-from keelhold.runtime.outcome import Done, Failed, Halt, Outcome, Stalled, Waiting
+from keelhold.runtime.outcome import Done, Failed, Halt, Outcome, Stalled, Trouble, Waiting, outcome_of
 from keelhold.runtime.reconciler import Attempt, Reconciler
 from keelhold.visitors import tiers
 from keelhold.visitors.passwords import Passwords
@@ -43,7 +42,7 @@ class VisitorsReconciler(Reconciler[VisitorsApp]):
     async def reconcile(self, resource: VisitorsApp, attempt: Attempt) -> Outcome:
         app, children = resource, attempt.children
         keepers = {"mysql": self._keep_database, "backend": self._keep_backend, "frontend": self._keep_frontend}
-        unready: list[Waiting | Failed | Stalled] = []
+        unready: list[Trouble] = []
         for tier, field in _FIELDS.items():
             outcome = await _failure_of(keepers[tier](app, children), field)
             workload = _workload(children, app.metadata.name, tier)
@@ -134,7 +133,7 @@ class VisitorsReconciler(Reconciler[VisitorsApp]):
         )
 
 
-async def _failure_of(keeping: Awaitable[None], field: str) -> Waiting | Failed | Stalled | None:
+async def _failure_of(keeping: Awaitable[None], field: str) -> Trouble | None:
     """So that one tier in trouble holds up no other."""
     try:
         await keeping
@@ -154,7 +153,7 @@ async def _failure_of(keeping: Awaitable[None], field: str) -> Waiting | Failed 
     return None
 
 
-def _most_pressing(unready: list[Waiting | Failed | Stalled]) -> Waiting | Failed | Stalled | None:
+def _most_pressing(unready: list[Trouble]) -> Trouble | None:
     if not unready:
         return None
     first = min(unready, key=lambda o: (not isinstance(o, Failed), isinstance(o, Waiting) and not o.needs_attention))

@@ -22,11 +22,10 @@ from keelhold.redis.resources.accounts import DEFAULT, Account
 from keelhold.redis.resources.connection import Entry
 from keelhold.redis.resources.credentials import Credentials, credentials_secret, new_password
 from keelhold.redis.roster import Roster
-from keelhold.runtime.controller import outcome_of
 from keelhold.runtime.errors import ApiError
 from keelhold.runtime.kinds import POD, SECRET
 from keelhold.runtime.objects import condition_of
-from keelhold.runtime.outcome import Done, Halt, Stalled, Trouble, Waiting
+from keelhold.runtime.outcome import Done, Halt, Stalled, Trouble, Waiting, outcome_of
 from keelhold.runtime.secrets import value_of
 
 LOOK_AGAIN = 1.0

@@ -19,10 +19,9 @@ from keelhold.redis.observer import is_running
 from keelhold.redis.resources.certificates import TRUST_FILE, Certificates, certificates_secret
 from keelhold.redis.resources.transport import Listeners
 from keelhold.redis.roster import Roster
-from keelhold.runtime.controller import outcome_of
 from keelhold.runtime.errors import ApiError
 from keelhold.runtime.kinds import POD, SECRET
-from keelhold.runtime.outcome import Halt, Trouble, Waiting
+from keelhold.runtime.outcome import Halt, Trouble, Waiting, outcome_of
 from keelhold.runtime.secrets import bytes_of, value_of
 
 _LOOK_AGAIN = 1.0
@@ -105,8 +104,9 @@ class Certification:
         known = issuing.authorities_in(secret or (None if roster.certificates else self.inherited))
         authorities = issuing.renewed(known, roster.platform)
         await roster.children.apply(SECRET, issuing.authority_secret(name, authorities))
-        wanted = issuing.issued(roster.redis, roster.platform, authorities, roster.certificates)
-        wanted = wanted if self._are_clients_asked else replace(wanted, client=None)
+        wanted = issuing.issued(
+            roster.redis, roster.platform, authorities, roster.certificates, for_clients=self._are_clients_asked
+        )
         spent = max(each.spent(time.time()) for each in (wanted.server, wanted.client) if each)
         self.revisits.append((issuing.RENEWAL - spent) * roster.platform.certificate_seconds + 1)
         return wanted

@@ -22,9 +22,11 @@ from keelhold.runtime.cluster import Cluster
 from keelhold.runtime.conditions import RECONCILE_AT
 from keelhold.runtime.kinds import POD, SECRET
 from keelhold.runtime.objects import Key, condition_of, dig, is_deleting, timestamp, uid_of
-from keelhold.runtime.outcome import Done, Halt, Trouble, Waiting
+from keelhold.runtime.outcome import Done, Failed, Halt, Stalled, Trouble, Waiting
 from keelhold.runtime.reconciler import Attempt
 from keelhold.runtime.secrets import value_of
+
+_RETRY_SECONDS = 30.0
 
 
 @dataclass
@@ -54,11 +56,11 @@ class Gate:
         self._accounts = accounts
 
     async def publish(self) -> None:
-        roster, accounts = self.roster, self._accounts
-        if accounts is None or (roster.transport.is_secure and roster.certificates is None):
+        roster, accounts, is_secure = self.roster, self._accounts, self.roster.transport.is_secure
+        if accounts is None or (is_secure and roster.certificates is None):
             return
         await self._certification.reload()
-        certificates = roster.certificates if roster.transport.is_secure else None
+        certificates = roster.certificates if is_secure else None
         await accounts.publish(Entry(self._key, certificates))
         self.attempt.status["auth"] = _overlap_of(accounts, self._default) or None
         self.attempt.status["tls"] = {"notAfter": timestamp(certificates.server.expiry)} if certificates else None
@@ -100,8 +102,10 @@ class Gate:
         elif isinstance(outcome, Done):
             self._warn(RedisUser.kind, body, outcome.message)
             outcome = replace(outcome, message=f"Every member has this user. {outcome.message}".strip())
-        if not isinstance(outcome, Done) and not getattr(outcome, "needs_attention", False):
-            self.attempt.revisits.append(getattr(outcome, "again_after", None) or 30.0)
+        if isinstance(outcome, Failed | Stalled):
+            self.attempt.revisits.append(_RETRY_SECONDS)
+        elif isinstance(outcome, Waiting) and not outcome.needs_attention:
+            self.attempt.revisits.append(outcome.again_after or _RETRY_SECONDS)
         return Verdict(generation, outcome, status)
 
     def _warn(self, kind: Kind, body: Json, remark: str) -> None:

@@ -38,7 +38,9 @@ def authority_secret(group: str, authorities: list[Identity]) -> Json:
     return secret_of(names.authority_secret(group), values)
 
 
-def issued(redis: Redis, platform: Platform, authorities: list[Identity], present: Certificates | None) -> Certificates:
+def issued(
+    redis: Redis, platform: Platform, authorities: list[Identity], present: Certificates | None, *, for_clients: bool
+) -> Certificates:
     """The present certificates for as long as they will do."""
     now, listed, client_auth = time.time(), _names(redis, platform.cluster_domain), redis.spec.tls.client_auth
     signer = next((each for each in reversed(authorities) if each.spent(now) >= _INTRODUCTION), authorities[0])
@@ -50,9 +52,9 @@ def issued(redis: Redis, platform: Platform, authorities: list[Identity], presen
     server, client = (fresh(present.server), fresh(present.client)) if present else (None, None)
     if not (server and server.names == set(listed)):
         server = sign(signer, listed, lifetime, SERVER, CLIENT)  # A replica shows it to its primary.
-    client = client or sign(signer, ["keelhold-client"], lifetime, CLIENT)
+    client = _bare(client or sign(signer, ["keelhold-client"], lifetime, CLIENT)) if for_clients else None
     trusted = tuple(each.certificate for each in authorities)
-    return Certificates(_bare(server), trusted, _bare(client), client_auth=client_auth)
+    return Certificates(_bare(server), trusted, client, client_auth=client_auth)
 
 
 def _names(redis: Redis, domain: str) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple, Self
 
-from keelhold.replies import fields_of
+from keelhold.replies import Fields
 
 _OLDEST = (6, 2)  # The first that can pause only its writes.
 _FORK = (7, 2)
@@ -15,7 +15,7 @@ class Release(NamedTuple):
     number: tuple[int, ...]
 
     @classmethod
-    def of(cls, fields: dict[str, str]) -> Self:
+    def of(cls, fields: Fields) -> Self:
         """Valkey also gives a `redis_version`, which stays at 7.2."""
         engine = "Valkey" if "valkey_version" in fields else "Redis"
         parts = fields.get(f"{engine.lower()}_version", "0.0").split(".")[:2]
@@ -27,13 +27,13 @@ class Release(NamedTuple):
 
 def refusal_of(info: str, members: Iterable[str], maxmemory: int, databases: int) -> str | None:
     """Words that follow the source's address. `info` and `members` are what INFO gave."""
-    fields = fields_of(info)
+    fields = Fields(info)
     if fields.get("cluster_enabled") == "1":
         return "is part of a Redis Cluster, and only a single primary can be followed"
     if "sentinel" in (fields.get("redis_mode"), fields.get("server_mode")):
         return "is a Sentinel: give spec.bootstrap.external.sentinel.masterName"
     source = Release.of(fields)
-    if fault := next(filter(None, (_mismatch(source, Release.of(fields_of(each))) for each in members)), None):
+    if fault := next(filter(None, (_mismatch(source, Release.of(Fields(each))) for each in members)), None):
         return f"runs {source}, {fault}"
     used = (int(name[2:]) + 1 for name in fields if name[2:].isdigit())
     if (needed := max([int(fields.get("databases", 0)), *used])) > databases:

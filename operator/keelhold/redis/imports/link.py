@@ -15,7 +15,7 @@ from keelhold.redis.members import commands
 from keelhold.redis.members.connection import Connection, Lost, Rejected
 from keelhold.redis.planner import steps
 from keelhold.redis.planner.observation import Obstacle, Source
-from keelhold.replies import fields_of
+from keelhold.replies import Fields
 
 Place = tuple[str, int]
 
@@ -105,10 +105,7 @@ class SourceLink:
         primary = await _state_of_primary(servers)
         has_caught_up = await commands.catches_up(member, int(primary["master_repl_offset"]), _CATCH_UP_SECONDS)
         (info,) = await member.run([("INFO", "replication")], TIMEOUT)
-        if (
-            not has_caught_up
-            or not primary["master_replid"] == fields_of(info)["master_replid"] == source.replication_id
-        ):
+        if not has_caught_up or not primary["master_replid"] == Fields(info)["master_replid"] == source.replication_id:
             raise Rejected(f"the member did not catch up within {_CATCH_UP_SECONDS:.0f} s, so the source goes on")
 
     async def _resume(self, own: set[str]) -> None:
@@ -183,15 +180,15 @@ class SourceLink:
         return connection
 
 
-async def _state_of_primary(servers: list[Connection]) -> dict[str, str]:
-    primary, *replicas = [fields_of((await each.run([("INFO", "replication")], TIMEOUT))[0]) for each in servers]
+async def _state_of_primary(servers: list[Connection]) -> Fields:
+    primary, *replicas = [Fields((await each.run([("INFO", "replication")], TIMEOUT))[0]) for each in servers]
     if primary["role"] != "master" or any(replica["role"] == "master" for replica in replicas):
         raise Rejected("the source is changing its primary")
     return primary
 
 
 def _described(host: str, port: int, info: str, members: Collection[str], origin: Origin) -> Source:
-    fields, address = fields_of(info), names.address(host, port)
+    fields, address = Fields(info), names.address(host, port)
     if refusal := fitness.refusal_of(info, members, origin.maxmemory, origin.databases):
         raise Unusable("SourceRefused", f"Nothing is imported, as {address} {refusal}.")
     if fields.get("role") != "master":

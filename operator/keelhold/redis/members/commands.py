@@ -11,7 +11,7 @@ from keelhold.redis.members.connection import Connection, Rejected, Words
 from keelhold.redis.members.reading import QUESTIONS
 from keelhold.redis.planner import steps
 from keelhold.redis.planner.observation import Limits
-from keelhold.replies import fields_of
+from keelhold.replies import Fields
 from keelhold.runtime.secrets import bytes_of
 
 _TIMEOUT = 1.0
@@ -123,4 +123,4 @@ async def catches_up(replica: Connection, target: int, seconds: float) -> bool:
 
 async def _offset(connection: Connection) -> int:
     (info,) = await connection.run([("INFO", "replication")], _TIMEOUT)
-    return int(fields_of(info)["master_repl_offset"])
+    return int(Fields(info)["master_repl_offset"])

@@ -6,7 +6,7 @@ from keelhold.redis import names
 from keelhold.redis.members import stamps
 from keelhold.redis.members.connection import Connection, Rejected
 from keelhold.redis.planner.observation import Contact, Limits, Server
-from keelhold.replies import fields_of, is_rewriting, replica_lags
+from keelhold.replies import Fields, is_rewriting, replica_lags
 
 QUESTIONS = (
     ("INFO", "server", "persistence", "replication", "keyspace"),
@@ -25,7 +25,7 @@ async def read(connection: Connection, name: str, address: str, timeout: float) 
     info, stamp, config, ping, figures = snapshot if held else await connection.ask(QUESTIONS, timeout)
     if isinstance(info, Rejected) or isinstance(config, Rejected):
         return Contact.SILENT  # A script that runs long makes the server answer BUSY to everything.
-    fields = fields_of(info)
+    fields = Fields(info)
     if not fields["config_file"].endswith(names.config_file(name)):
         return Contact.ABSENT  # Another member has taken over the address, and our cache has yet to hear.
     if fields["loading"] == "1":
@@ -54,6 +54,6 @@ async def read(connection: Connection, name: str, address: str, timeout: float) 
     )
 
 
-def _upstream(fields: dict[str, str]) -> str | None:
+def _upstream(fields: Fields) -> str | None:
     port = int(fields.get("master_port", 0))
     return names.upstream(fields["master_host"], port) if port else None

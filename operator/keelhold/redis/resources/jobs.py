@@ -12,9 +12,9 @@ from keelhold.archive.task import Task
 from keelhold.redis import names
 from keelhold.redis.resources import archive
 from keelhold.redis.resources.platform import Platform
-from keelhold.redis.resources.pod import present, surroundings
+from keelhold.redis.resources.pod import surroundings
 from keelhold.replies import STAMP_FUNCTION
-from keelhold.runtime.objects import MANAGED_BY
+from keelhold.runtime.objects import MANAGED_BY, present
 from keelhold.workloads.security import RESTRICTED
 
 _RETRIES = 3

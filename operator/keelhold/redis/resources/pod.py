@@ -12,7 +12,7 @@ from keelhold.redis.resources.credentials import PROBE_FILE
 from keelhold.redis.resources.platform import Platform
 from keelhold.redis.resources.transport import PORT_NAMES, Listeners
 from keelhold.runtime.drift import digest
-from keelhold.runtime.objects import dig
+from keelhold.runtime.objects import dig, present
 from keelhold.workloads.security import RESTRICTED, pod_security
 
 _IMAGE_USER_ID = 999  # The official images have this account, but no USER that would select it.
@@ -183,7 +183,3 @@ def _scheduling(options: PodOptions, group: str) -> Json:
         "schedulerName": options.scheduler_name,
         "priorityClassName": options.priority_class_name,
     }
-
-
-def present(fields: Json) -> Json:
-    return {name: value for name, value in fields.items() if value not in (None, [], {})}

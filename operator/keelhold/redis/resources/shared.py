@@ -3,8 +3,8 @@
 from keelhold.api.base import Json
 from keelhold.api.services import ServiceOptions
 from keelhold.redis import names
-from keelhold.redis.resources.pod import present
 from keelhold.redis.resources.transport import PORT_NAMES
+from keelhold.runtime.objects import present
 
 Ports = tuple[int, ...]
 

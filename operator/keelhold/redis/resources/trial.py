@@ -4,8 +4,9 @@ from keelhold.api.base import Json
 from keelhold.api.redis import Redis
 from keelhold.redis import names
 from keelhold.redis.resources.platform import Platform
-from keelhold.redis.resources.pod import present, surroundings
+from keelhold.redis.resources.pod import surroundings
 from keelhold.runtime.drift import digest
+from keelhold.runtime.objects import present
 from keelhold.workloads.security import RESTRICTED
 
 _FIRST_VALKEY_FORMAT = 80
