@@ -15,13 +15,15 @@ from hack.shell import ROOT, ToolError
 from hack.tasks import exit_with
 from hack.tools import Unavailable, report_skip
 from keelhold import kinds
+from keelhold.api.user import RedisUser
+from keelhold.runtime.kinds import SECRET
 from keelhold.runtime.reconciler import Reconciler
 
 _CHILDREN = {
     each.model: each.owns
     for each in vars(kinds).values()
     if isinstance(each, type) and issubclass(each, Reconciler) and each.owns
-}
+} | {RedisUser: (SECRET,)}  # Its Redis's reconcile writes that.
 PACKAGES = (Package(OPERATOR, "bundle", _CHILDREN), Package(EXAMPLES, "bundle-examples", _CHILDREN))
 
 

@@ -28,9 +28,11 @@ metadata:
   name: keelhold.v0.1.0
 spec:
   displayName: Keelhold
-  description: 'Keelhold runs replicated Redis and Valkey groups. It fails over in a fraction of a second, and it never
+  description: 'Keelhold runs replicated Redis and Valkey groups. When a primary dies it fails over in a fraction of a
 
-    lets an empty or stale member overwrite a better one.
+    second, and when its node goes silent, in seconds. With three members and the defaults, a write that
+
+    `WAIT 1` has confirmed survives that, and an empty or stale member never overwrites a better one.
 
 
     A `Redis` with `size: 3` is three members on volumes, behind a password. Applications read `uri` from the
@@ -43,17 +45,17 @@ spec:
     restart, and a new `Redis` can take over from a live server.
 
 
-    A `RedisBackup` puts a snapshot in S3, GCS or Azure, and proves it by a restore. With continuous
+    A `RedisBackup` puts a snapshot in an object store, and proves it by a restore. With continuous
 
-    archiving, a new `Redis` can start from any second.
-
-
-    A `VisitorsApp` is a web application in three tiers: a frontend, a backend and MySQL.
+    archiving, a new `Redis` can start from any second. S3 has been tested; GCS and Azure have not.
 
 
-    Upgrading the operator restarts no member. Before you uninstall it, delete each `Redis` that you no
+    A `VisitorsApp` is a web application in three tiers: a frontend, a backend and MySQL. It has no backups.
 
-    longer want: its deletion waits for the operator.
+
+    Upgrading the operator restarts no member. Before you uninstall it, delete each of these objects that
+
+    you no longer want: a deletion waits for the operator.
 
     '
   keywords:
@@ -153,7 +155,7 @@ spec:
         displayName: Auth
         description: The user `default`. A RedisUser adds another.
       - path: tls
-        displayName: Tls
+        displayName: TLS
         description: Encryption.
       - path: service
         displayName: Service
@@ -225,7 +227,7 @@ spec:
         displayName: Auth
         description: How the rotation of the password of `default` stands.
       - path: tls
-        displayName: Tls
+        displayName: TLS
         description: Present once every member serves TLS, and the connection Secrets say so.
       - path: external
         displayName: External
@@ -245,7 +247,7 @@ spec:
       displayName: RedisUser
       description: An ACL user on every member of a Redis, with a connection Secret of its own.
       resources:
-      - kind: Event
+      - kind: Secret
         name: ''
         version: v1
       specDescriptors:
@@ -411,10 +413,10 @@ spec:
         description: The image that the backend runs. It changes when a rollout is complete.
       - path: frontendImage
         displayName: Frontend image
-        description: The same for the frontend.
+        description: The image that the frontend runs.
       - path: databaseImage
         displayName: Database image
-        description: The same for MySQL. It is used while `spec.database.image` is not set.
+        description: The image that MySQL runs. It is used while `spec.database.image` is not set.
       - path: nodePort
         displayName: Node port
         description: The port on every node that leads to the page.

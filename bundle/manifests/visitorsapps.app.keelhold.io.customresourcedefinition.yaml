@@ -575,10 +575,10 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               databaseImage:
-                description: The same for MySQL. It is used while `spec.database.image` is not set.
+                description: The image that MySQL runs. It is used while `spec.database.image` is not set.
                 type: string
               frontendImage:
-                description: The same for the frontend.
+                description: The image that the frontend runs.
                 type: string
               lastHandledReconcileAt:
                 description: The value of the annotation `keelhold.io/reconcile-at` when the operator last looked.

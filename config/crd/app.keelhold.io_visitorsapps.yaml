@@ -604,10 +604,10 @@ spec:
                 description: The image that the backend runs. It changes when a rollout is complete.
               frontendImage:
                 type: string
-                description: The same for the frontend.
+                description: The image that the frontend runs.
               databaseImage:
                 type: string
-                description: The same for MySQL. It is used while `spec.database.image` is not set.
+                description: The image that MySQL runs. It is used while `spec.database.image` is not set.
               nodePort:
                 type: integer
                 description: The port on every node that leads to the page.

@@ -18,8 +18,9 @@ metadata:
 spec:
   displayName: Keelhold
   description: |
-    Keelhold runs replicated Redis and Valkey groups. It fails over in a fraction of a second, and it never
-    lets an empty or stale member overwrite a better one.
+    Keelhold runs replicated Redis and Valkey groups. When a primary dies it fails over in a fraction of a
+    second, and when its node goes silent, in seconds. With three members and the defaults, a write that
+    `WAIT 1` has confirmed survives that, and an empty or stale member never overwrites a better one.
 
     A `Redis` with `size: 3` is three members on volumes, behind a password. Applications read `uri` from the
     Secret `<name>-connection`, and need no Sentinel support: the Service `<name>-rw` leads to the primary.
@@ -27,13 +28,13 @@ spec:
     A `RedisUser` is an ACL user with a Secret of its own. Passwords and TLS certificates change with no
     restart, and a new `Redis` can take over from a live server.
 
-    A `RedisBackup` puts a snapshot in S3, GCS or Azure, and proves it by a restore. With continuous
-    archiving, a new `Redis` can start from any second.
+    A `RedisBackup` puts a snapshot in an object store, and proves it by a restore. With continuous
+    archiving, a new `Redis` can start from any second. S3 has been tested; GCS and Azure have not.
 
-    A `VisitorsApp` is a web application in three tiers: a frontend, a backend and MySQL.
+    A `VisitorsApp` is a web application in three tiers: a frontend, a backend and MySQL. It has no backups.
 
-    Upgrading the operator restarts no member. Before you uninstall it, delete each `Redis` that you no
-    longer want: its deletion waits for the operator.
+    Upgrading the operator restarts no member. Before you uninstall it, delete each of these objects that
+    you no longer want: a deletion waits for the operator.
   keywords: [redis, valkey, cache, database, failover]
   maturity: alpha
   minKubeVersion: 1.29.0

@@ -25,7 +25,7 @@ def owned(model: type[AnyResource], children: Sequence[Kind]) -> Json:
 
 
 def _descriptor(name: str, node: Json, widgets: list[str]) -> Json:
-    title = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).capitalize()
+    title = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).capitalize().replace("Tls", "TLS")
     described = {"path": name, "displayName": title, "description": node["description"]}
     return described | ({"x-descriptors": widgets} if widgets else {})
 
