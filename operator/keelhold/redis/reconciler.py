@@ -58,7 +58,7 @@ class RedisReconciler(Reconciler[Redis]):
 
     async def reconcile(self, resource: Redis, attempt: Attempt) -> Outcome:
         group = self._groups.get(attempt.body)
-        if group is None:
+        if group is None or group.has_right_of_way:
             return Undecided()
         roster = self._roster(resource, attempt.children, group)
         updates, restore = Updates(roster, attempt.status), Restore(self._cluster, roster, attempt)
