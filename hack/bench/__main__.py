@@ -13,8 +13,8 @@ from hack.tasks import exit_with
 Trial = Callable[[Lab], Iterable[report.Row]]
 
 _CHARTED: tuple[Trial, ...] = (outages.kill, outages.switchover, outages.freeze)
-_USUAL: tuple[Trial, ...] = (*_CHARTED, throughput.throughput, adds.adds, admission.admission)
-_USUAL += (fleet.many, fleet.idle, relist.relist)  # Last, since the cluster takes a while to clear up after them.
+_USUAL: tuple[Trial, ...] = (*_CHARTED, fleet.many, fleet.idle, adds.adds, relist.relist, throughput.throughput)
+_USUAL += (admission.admission,)
 _TRIALS = {trial.__name__: trial for trial in (*_USUAL, outages.silent, load.load)}
 
 
@@ -41,7 +41,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", nargs="+", choices=_TRIALS, default=[trial.__name__ for trial in _USUAL])
     parser.add_argument("--engines", nargs="+", choices=("Valkey", "Redis"), default=("Valkey", "Redis"))
-    parser.add_argument("--rounds", type=int, default=10, help="of each kind; the slow ones get a half or a third")
+    parser.add_argument("--rounds", type=int, default=10, help="of each kind; the slow ones get half")
     parser.add_argument("--minutes", type=float, default=10, help="of heavy load")
     parser.add_argument("--output", type=Path, default=Path("dist/bench"), help="the folder for the table and chart")
     exit_with(lambda: bench(**vars(parser.parse_args())))

@@ -55,8 +55,8 @@ def idle(lab: Lab) -> Iterator[Row]:
 def many(lab: Lab) -> Iterator[Row]:
     with lab.namespace() as namespace:
         groups = _groups(lab, namespace, _KILLED)
-        outages = lab.repeat("the last to be writable", partial(_kill_all, lab, groups), lab.slow_rounds)
-    yield Row(f"Until all are writable, after {_KILLED} primaries are killed at once", max(outages), "s", at_most=3)
+        outage = lab.longest(min(lab.rounds, 3), "the last to be writable", partial(_kill_all, lab, groups))
+    yield Row(f"Until all are writable, after {_KILLED} primaries are killed at once", outage, "s", at_most=3)
 
 
 def _groups(lab: Lab, namespace: str, count: int) -> list[Group]:

@@ -23,18 +23,18 @@ NodeFault = Callable[[str], AbstractContextManager[None]]
 def kill(lab: Lab) -> Iterator[Row]:
     for engine in lab.engines:
         with lab.group(engine) as group:
-            ours = lab.median(engine, partial(kill_primary, lab, group), lab.rounds)
-            row = partial(Row, f"Write outage when the primary is killed, {engine}", ours, "s")
-            yield row(rivals.sentinel_kill(lab, group, down_after=1), at_most=1 / 8)
-            yield row(rivals.sentinel_kill(lab, group, down_after=5), at_most=1 / 25)
-            yield row(rivals.selector_patch(lab), at_most=2)
+            ours, bare = _beside_a_patch(lab, group, kill_primary)
+            sentinels = {rivals.sentinel_title(s): partial(rivals.kill_behind_sentinel, lab, group, s) for s in (1, 5)}
+            quick, usual = lab.medians(lab.slow_rounds, sentinels)
+        for rival, bound in ((quick, 1 / 8), (usual, 1 / 25), (bare, 2)):
+            yield Row(f"Write outage when the primary is killed, {engine}", ours.value, "s", rival, at_most=bound)
 
 
 def switchover(lab: Lab) -> Iterator[Row]:
     for engine in lab.engines:
         with lab.group(engine) as group:
-            ours = lab.median(engine, partial(_switch_over, lab, group), lab.rounds)
-            yield Row(f"Write outage in a switchover, {engine}", ours, "s", rivals.selector_patch(lab), at_most=2)
+            ours, bare = _beside_a_patch(lab, group, _switch_over)
+        yield Row(f"Write outage in a switchover, {engine}", ours.value, "s", bare, at_most=2)
 
 
 def freeze(lab: Lab) -> Iterator[Row]:
@@ -61,9 +61,7 @@ def silent(lab: Lab) -> Iterator[Row]:
             for how, fault in (("frozen", lab.cluster.frozen), ("cut off", lab.cluster.cut_off)):
                 for with_leader in (False, True):
                     title = f"Longest outage with the primary's node {how}{', and the leader' * with_leader}, {engine}"
-                    yield Row(
-                        title, max(lab.repeat(title, partial(one_round, group, fault, with_leader), lab.rounds)), "s"
-                    )
+                    yield Row(title, lab.longest(lab.rounds, title, partial(one_round, group, fault, with_leader)), "s")
 
 
 def kill_primary(lab: Lab, group: Group, cue: Callable[[], object] = lambda: None) -> float:
@@ -87,6 +85,11 @@ def renew(group: Group, member: str) -> None:
     group.kube.delete(POD, group.namespace, member)
     eventually(lambda: uid_of(group.child(POD, member) or pod) != uid_of(pod), f"a new {member}")
     eventually(lambda: group.client(group.address_of(member)).ping(), f"{member} to sync")
+
+
+def _beside_a_patch(lab: Lab, group: Group, one_round: Callable[[Lab, Group], float]) -> list[Rival]:
+    patch = rivals.SelectorPatch(lab, group)
+    return lab.medians(lab.rounds, {group.name: partial(one_round, lab, group), patch.title: patch})
 
 
 def _switch_over(lab: Lab, group: Group) -> float:

@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from functools import partial
@@ -10,7 +10,7 @@ from functools import partial
 from hack.audit import Audit
 from hack.bench.lab import Lab
 from hack.bench.outages import kill_primary
-from hack.bench.report import Rival, Row
+from hack.bench.report import Row
 from hack.group import Group
 from hack.handle import eventually
 from hack.shell import ToolError
@@ -26,16 +26,18 @@ _KIND = RedisBackup.kind
 
 
 def relist(lab: Lab) -> Iterator[Row]:
-    rounds = max(lab.rounds // 2, 1)
     with lab.group(lab.engines[0]) as group:
         _add_backups(group)
-        quiet = lab.median("quiet", partial(kill_primary, lab, group), rounds)
+        kills: dict[str, Callable[[Lab, Group], float]] = {
+            "A quiet failover": kill_primary,
+            "During a list": _kill_during_list,
+        }
         try:
-            busy = lab.median("during a list", partial(_kill_during_list, lab, group), rounds)
+            quiet, busy = lab.medians(lab.slow_rounds, {title: partial(f, lab, group) for title, f in kills.items()})
         finally:
             _edit_definition(lab, None)
     measure = f"Write outage of a failover while {_OBJECTS:,} objects are listed again"
-    yield Row(measure, busy, "s", Rival("A quiet failover", quiet), at_most=2)
+    yield Row(measure, busy.value, "s", quiet, at_most=2)
 
 
 def _add_backups(group: Group) -> None:

@@ -3,8 +3,6 @@
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
-from itertools import count
 
 from redis import RedisError
 from redis.backoff import NoBackoff
@@ -12,14 +10,12 @@ from redis.retry import Retry
 from redis.sentinel import Sentinel
 
 from hack.bench.lab import Lab
-from hack.bench.report import Rival
 from hack.group import Group
 from hack.sentinel import MASTER_NAME, SENTINEL_PORT
 from hack.sentinel_pods import SentinelPods
 from hack.server_pods import ServerPods
 from hack.writer import Writer
 from keelhold.runtime.kinds import SERVICE
-from keelhold.settings import Settings
 
 
 class SentinelWriter(Writer):
@@ -55,36 +51,31 @@ def sentinel_beside(lab: Lab, group: Group, down_after: int, primary_node: str) 
         pods.remove()
 
 
-def sentinel_kill(lab: Lab, group: Group, down_after: int) -> Rival:
-    def one_round() -> float:
-        with sentinel_beside(lab, group, down_after, lab.cluster.nodes[0]) as pods, SentinelWriter(pods) as writer:
+def kill_behind_sentinel(lab: Lab, group: Group, down_after: int) -> float:
+    with sentinel_beside(lab, group, down_after, lab.cluster.nodes[0]) as pods, SentinelWriter(pods) as writer:
+        writer.wait_for_writes()
+        lab.cluster.kill(pods.namespace, f"{pods.name}-0")
+        writer.wait_for_writes()
+    return writer.longest_outage()
+
+
+class SelectorPatch:
+    """Two unrelated servers. One begins to refuse writes, and at once their Service is pointed at the other."""
+
+    title = "A bare patch of a selector"
+
+    def __init__(self, lab: Lab, group: Group) -> None:
+        self._pods = pods = ServerPods(lab.kube, group.namespace, "bare", group.status("image"), lab.cluster.nodes)
+        self._clients, self._selected = [pods.client(pods.run_server(number)) for number in (0, 1)], 0
+        spec = {"selector": {"pod": "bare-0"}, "ports": [{"port": 6379}], "publishNotReadyAddresses": True}
+        self._address = lab.kube.create(SERVICE, group.namespace, "bare", spec=spec)["spec"]["clusterIP"]
+
+    def __call__(self) -> float:
+        pods, old, self._selected = self._pods, self._selected, 1 - self._selected
+        self._clients[self._selected].config_set("min-replicas-to-write", "0")
+        with Writer(self._address, pods.password, quorum=0) as writer:
             writer.wait_for_writes()
-            lab.cluster.kill(pods.namespace, f"{pods.name}-0")
+            self._clients[old].config_set("min-replicas-to-write", "1")
+            pods.kube.patch(SERVICE, pods.namespace, "bare", {"spec": {"selector": {"pod": f"bare-{self._selected}"}}})
             writer.wait_for_writes()
         return writer.longest_outage()
-
-    title = sentinel_title(down_after)
-    return Rival(title, lab.median(title, one_round, lab.slow_rounds))
-
-
-@cache
-def selector_patch(lab: Lab) -> Rival:
-    """One of two unrelated servers begins to refuse writes, and at once the Service is pointed at the other."""
-    with lab.namespace() as namespace:
-        pods = ServerPods(lab.kube, namespace, "bare", Settings().valkey_image, lab.cluster.nodes)
-        clients, turns = [pods.client(pods.run_server(number)) for number in (0, 1)], count()
-        spec = {"selector": {"pod": "bare-0"}, "ports": [{"port": 6379}], "publishNotReadyAddresses": True}
-        address = lab.kube.create(SERVICE, namespace, "bare", spec=spec)["spec"]["clusterIP"]
-
-        def one_round() -> float:
-            old = next(turns) % 2
-            clients[1 - old].config_set("min-replicas-to-write", "0")
-            with Writer(address, pods.password, quorum=0) as writer:
-                writer.wait_for_writes()
-                clients[old].config_set("min-replicas-to-write", "1")
-                lab.kube.patch(SERVICE, namespace, "bare", {"spec": {"selector": {"pod": f"bare-{1 - old}"}}})
-                writer.wait_for_writes()
-            return writer.longest_outage()
-
-        title = "A bare patch of a selector"
-        return Rival(title, lab.median(title, one_round, lab.rounds))

@@ -13,8 +13,8 @@ from hack.tools import program
 from keelhold.redis import names
 from keelhold.runtime.kinds import POD
 
-_REQUESTS = 20_000
-_PAIRS_A_ROUND = 3
+_REQUESTS = 10_000
+_PAIRS_A_ROUND = 4
 
 
 def throughput(lab: Lab) -> Iterator[Row]:
