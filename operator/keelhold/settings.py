@@ -54,7 +54,7 @@ class Settings:
         "localhost/keelhold-apps:0.1.0", "The default app of VisitorsApp, and Lolcow's.", variable="RELATED_IMAGE_APPS"
     )
     kubeconfig: str = _setting(
-        "", "A kubeconfig file. By default $KUBECONFIG, else the pod's service account, else ~/.kube/config."
+        "", "A kubeconfig file. By default $KUBECONFIG, else ~/.kube/config, else the pod's service account."
     )
     context: str = _setting("", "The kubeconfig's context. By default its current one.")
     leader_elect: bool = _setting(True, "Act only while holding the Lease. Turn it off only for one replica.")

@@ -13,11 +13,13 @@ _PART = re.compile(rf"(?<![0-9])([0-9]{{1,4}}) *({_UNIT})(?![a-z])", re.IGNORECA
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _ZONED = re.compile(
     r"(?P<rest>.*?[0-9]:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?(?: ?[ap]m)?|.*?[0-9] ?[ap]m) *"
-    r"(?:(?P<utc>Z|UTC|GMT)|(?:UTC|GMT)?(?P<sign>[-+])(?P<hours>[0-9]{1,2}):?(?P<minutes>[0-9]{2})?(?: [A-Z]{3,4})?"
+    r"(?:(?P<utc>Z|UTC|GMT)|(?:UTC|GMT)?(?P<sign>[-+])(?P<hours>[0-9]{1,2}):?(?P<minutes>[0-5][0-9])?(?: [A-Z]{3,4})?"
     r"|(?P<name>[A-Z]+(?:/[-+\w]+)+)|(?P<local>local))(?P<year> [0-9]{4})?",
     re.IGNORECASE,
 )
-_DAYS_BACK = {"today": 0, "yesterday": 1}
+_CLOCK = re.compile("[0-9:.]+ ?(?:[ap]m)?", re.IGNORECASE)
+_YEARS = range(1971, 9000)
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
 def moment_of(typed: str, now: datetime) -> datetime:
@@ -55,10 +57,13 @@ def _zone(found: re.Match[str]) -> tzinfo:
 
 
 def _on_the_clock(text: str, zone: tzinfo, now: datetime) -> datetime:
-    word, _, rest = text.partition(" ")
-    text = rest if word.lower() in _DAYS_BACK else text
     day = now.astimezone(zone).replace(hour=0, minute=0, second=0, microsecond=0, tzinfo=None)
-    day -= timedelta(days=_DAYS_BACK.get(word.lower(), 0))
+    word, _, rest = text.partition(" ")
+    # A weekday alone means the last one, and the parser would take the next.
+    weekdays = {name[:length]: (day.weekday() - n) % 7 for n, name in enumerate(_WEEKDAYS) for length in (3, 9)}
+    days_back = {"today": 0, "yesterday": 1} | (weekdays if _CLOCK.fullmatch(rest) else {})
+    if word.lower() in days_back:
+        text, day = rest, day - timedelta(days=days_back[word.lower()])
     is_iso = re.match("[0-9]{4}", text) is not None
     orders = [(False, True)] if is_iso else [(False, False), (True, False), (False, True)]
     try:
@@ -72,6 +77,8 @@ def _on_the_clock(text: str, zone: tzinfo, now: datetime) -> datetime:
             f"is ambiguous: write {' or '.join(sorted(f'{each:%Y-%m-%d}' for each in readings))} for the day"
         )
     moment = readings.pop().replace(tzinfo=zone)
+    if moment.year not in _YEARS:
+        raise ValueError("is far from any backup: check its year")
     if not tz.datetime_exists(moment) or tz.datetime_ambiguous(moment):
         raise ValueError("is ambiguous, as the clocks changed then: give an offset like +01:00 in place of the zone")
     return moment

@@ -65,6 +65,8 @@ async def restore_to(session: Session, name: str, new_name: str | None, target: 
 
     async def judge(now: Json) -> str | Pending:
         ready = readiness(now)
+        if ready["reason"] == "VolumesHoldData":
+            raise Failure(ready["message"])  # Those claims may hold the newest data that there is.
         if condition_of(now, "Stalled"):
             raise Failure(f"{ready['message']} To start over, delete the Redis {new_name} and its claims.")
         if ready.get("status") != "True":
@@ -118,6 +120,9 @@ def _from_archive(source: Json, moment: str | None, before_flush: bool) -> Json:
         raise Failure(
             f"{name} has no continuous archive: use --backup {status.get('lastBackup', 'with a RedisBackup')}"
         )
+    elif not dig(source, "spec", "backup", "continuous", "enabled"):
+        last = f"of {status['lastSuccessTime']}" if "lastSuccessTime" in status else "if there is one"
+        tell(f"{name} has no continuous archive, so this takes its last backup, {last}.")
     if moment and first and (moment < first or any(gap["after"] < moment < gap["before"] for gap in gaps)):
         raise Failure(f"the archive does not hold {moment}: choose another time, or --backup")
     origin = {"name": name} | ({"id": status["id"]} if "id" in status else {})

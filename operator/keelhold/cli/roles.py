@@ -1,5 +1,6 @@
 """`switchover`, `restart` and `promote`. Each sets an annotation, and follows what the operator makes of it."""
 
+import signal
 import sys
 import time
 
@@ -15,6 +16,8 @@ from keelhold.runtime.objects import Key, condition_of, dig, is_deleting, select
 
 _NOT_ACTED = "The annotation has not acted: it "
 _NOTICE_SECONDS = 2
+_BESIDE_THE_PODS = ("Following", "InvalidService", "InvalidNetworkPolicy", "AliasTaken")
+_HOLDING_UPDATES = ("UpdateHeld", "InvalidSpec", "InvalidConfig", "InvalidPod", "ImageRefused")
 
 
 async def switch_over(session: Session, name: str, member: str | None) -> None:
@@ -55,9 +58,9 @@ async def restart_members(session: Session, name: str) -> None:
         new = [pod for pod in pods if dig(pod, "metadata", "annotations", names.RESTART) == value]
         done = sum(condition_of(pod, "Ready").get("status") == "True" and not is_deleting(pod) for pod in new)
         ready, size = readiness(now), now["spec"]["size"]
-        if ready["reason"] == "UpdateHeld" or condition_of(now, "Stalled"):
+        if ready["reason"] in _HOLDING_UPDATES:
             raise Failure(f"the restart cannot go on by itself: {ready['message']}")
-        if done == len(pods) == size and (ready.get("status") == "True" or ready["reason"] == "Following"):
+        if done == len(pods) == size and (ready.get("status") == "True" or ready["reason"] in _BESIDE_THE_PODS):
             return f"Every member of {name} has restarted. {now['status']['primary']} is the primary."
         is_routine = ready["reason"] in ("Healthy", "Updating", "Degraded", "Settling", "Electing", "WaitingForPods")
         return Pending(f"{done} of {size} members have restarted. {'' if is_routine else ready['message']}".strip())
@@ -71,7 +74,7 @@ async def force_primary(session: Session, name: str, member: str, is_forced: boo
     serving = next((each for each, role in _roles(redis).items() if role == "Primary"), None)
     if serving and dig(redis, "status", "roles", "confirmed") is not None:
         raise Failure(f"{serving} is serving as the primary, so nothing needs forcing: use switchover to move it")
-    tell(f"{name} is waiting: {readiness(redis)['message']}")
+    tell(f"{name} is waiting: {_state_of_roles(redis)}")
     tell(_risk(redis, target))
     if not is_forced:
         raise Failure("nothing was changed: to accept that, add --force")
@@ -80,7 +83,7 @@ async def force_primary(session: Session, name: str, member: str, is_forced: boo
     value, asked_at = await session.request(redis, names.FORCE_PRIMARY, target), time.monotonic()
 
     async def judge(now: Json) -> str | Pending:
-        record, message = dig(now, "status", "roles", default={}), readiness(now)["message"]
+        record, message = dig(now, "status", "roles", default={}), _state_of_roles(now)
         if record.get("spentOverride") != value:
             _check_standing(now, names.FORCE_PRIMARY, value)
             if _NOT_ACTED in message and time.monotonic() > asked_at + _NOTICE_SECONDS:
@@ -99,6 +102,12 @@ async def force_primary(session: Session, name: str, member: str, is_forced: boo
     await session.wait(Redis.kind, redis, f"Promoting {target}", judge)
 
 
+def _state_of_roles(redis: Json) -> str:
+    """Not from `Ready`, where trouble with a pod or the spec comes first."""
+    available = condition_of(redis, "Available")
+    return str((available if available.get("status") == "False" else readiness(redis))["message"])
+
+
 def _risk(redis: Json, target: str) -> str:
     if dig(redis, "status", "roles", "confirmed") is None:
         return (
@@ -113,7 +122,11 @@ def _risk(redis: Json, target: str) -> str:
 def _ask(name: str) -> None:
     if not sys.stdin.isatty():
         raise Failure("nothing was changed, as there is no terminal to ask on: add --yes")
-    if typer.prompt(f"Type {name} to go on", default="", show_default=False, err=True).strip() != name:
+    # asyncio's own handler only cancels the task, which is blocked here.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    typed = typer.prompt(f"Type {name} to go on", default="", show_default=False, err=True)
+    signal.signal(signal.SIGINT, handler)
+    if typed.strip() != name:
         raise Failure("nothing was changed")
 
 

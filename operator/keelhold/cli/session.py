@@ -18,7 +18,7 @@ from keelhold.api.times import seconds_of
 from keelhold.cli.terminal import Format, as_data, progress, tell
 from keelhold.runtime.access import find_access
 from keelhold.runtime.client import Client
-from keelhold.runtime.errors import ApiError, NotFound, StartupError, Unauthorized, Unreachable
+from keelhold.runtime.errors import ApiError, NotFound, Overloaded, StartupError, Unauthorized, Unreachable
 from keelhold.runtime.kinds import EVENT
 from keelhold.runtime.objects import Key, condition_of, timestamp, uid_of
 
@@ -47,6 +47,7 @@ class Session:
     output: Format | None = None
     timeout: str | None = None
     """None for a command that does not wait."""
+    _is_waiting: bool = False
 
     def run(self, command: Callable[Concatenate[Self, P], Awaitable[None]], *args: P.args, **kwargs: P.kwargs) -> None:
         logging.disable()  # The libraries would repeat a fault in their own words.
@@ -56,8 +57,8 @@ class Session:
             hint = ". Log in again, or check --context" if isinstance(error, Unauthorized) else ""
             tell(f"error: {' '.join(str(error).split())}{hint}")
             raise typer.Exit(1) from None
-        except KeyboardInterrupt:
-            if self.timeout:
+        except (KeyboardInterrupt, typer.Abort):
+            if self._is_waiting:
                 tell("Stopped waiting. What was asked for goes on in the cluster.")
             raise typer.Exit(_INTERRUPTED) from None
 
@@ -113,12 +114,13 @@ class Session:
         if self.timeout is None:
             self.conclude(body, f"{title}: it has been asked for.")
             return
-        deadline, verdict = time.monotonic() + self._seconds, Pending("")
+        deadline = time.monotonic() + self._seconds
+        self._is_waiting = True
         with progress(title) as show:
             while isinstance(found := await self._look(kind, body, judge), Pending):
-                show((verdict := found).state)
+                show(found.state)
                 if time.monotonic() > deadline:
-                    raise Failure(f"it has not ended in {self.timeout}, and goes on in the cluster. {verdict.state}")
+                    raise Failure(f"it has not ended in {self.timeout}, and goes on in the cluster. {found.state}")
                 await asyncio.sleep(_POLL_SECONDS)
         self.conclude(*found)
 
@@ -136,7 +138,7 @@ class Session:
             if now is None or uid_of(now) != uid_of(body):
                 raise Failure(f"the {kind.name} {Key.of(body).name} has been deleted")
             verdict = await judge(now)
-        except Unreachable as error:
+        except (Unreachable, Overloaded) as error:
             return Pending(str(error))
         return verdict if isinstance(verdict, Pending) else (now, verdict)
 

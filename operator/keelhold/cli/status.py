@@ -14,7 +14,7 @@ from keelhold.cli.lag import NoLag, lags_behind
 from keelhold.cli.session import Failure, Session, readiness
 from keelhold.cli.terminal import as_data, tell
 from keelhold.redis import names
-from keelhold.runtime.errors import Forbidden, Unreachable
+from keelhold.runtime.errors import Forbidden, Overloaded, Unreachable
 from keelhold.runtime.kinds import POD
 from keelhold.runtime.objects import Key, condition_of, dig, is_deleting
 
@@ -46,7 +46,7 @@ async def show(session: Session, name: str | None, is_everywhere: bool, is_watch
             await asyncio.sleep(_REFRESH_SECONDS)
             try:
                 found = await _gather(session, name, is_everywhere)
-            except Unreachable as error:
+            except (Unreachable, Overloaded) as error:
                 found = found | {"stale": str(error)}
 
 

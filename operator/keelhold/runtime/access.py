@@ -21,6 +21,7 @@ from kubernetes.aio.config.kube_config import KubeConfigLoader
 from keelhold.runtime.errors import StartupError
 
 _POD_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+_DEFAULT_FILE = "~/.kube/config"
 _RELOAD_SECONDS = 60
 
 
@@ -66,17 +67,18 @@ async def find_access(kubeconfig: str = "", context: str = "") -> Access:
     # client-go does not apply Python 3.13's strict X.509 profile, and older cluster CAs fail it.
     configuration.disable_strict_ssl_verification = True
     path = kubeconfig or os.environ.get("KUBECONFIG", "")
-    in_pod = not path and "KUBERNETES_SERVICE_HOST" in os.environ
-    path = path or "~/.kube/config"
+    in_pod = "KUBERNETES_SERVICE_HOST" in os.environ and not (path or context or _files_of(_DEFAULT_FILE))
+    path = path or _DEFAULT_FILE
     try:
         namespace = _from_pod(configuration) if in_pod else await _from_file(configuration, path, context)
         return Access(configuration, RESTClientObject(configuration).ssl_context, namespace)
-    except (config.ConfigException, OSError, yaml.YAMLError, AttributeError, TypeError, ValueError) as error:
+    except (config.ConfigException, OSError, yaml.YAMLError, AttributeError, KeyError, TypeError, ValueError) as error:
         source = "the pod's service account" if in_pod else path
-        # The text of a parser's error quotes the file, which holds credentials.
-        cause = error if isinstance(error, config.ConfigException | OSError) else "it is not a kubeconfig"
+        # A parser's error quotes the file, which holds credentials, and the library's quotes an entry in braces.
+        is_quotable = isinstance(error, config.ConfigException | OSError)
+        cause = str(error).partition("{")[0].rstrip("./ ") if is_quotable else ""
         raise StartupError(
-            f"Found no cluster in {source}: {str(cause).rstrip('.')}. "
+            f"Found no cluster in {source}: {cause or 'it is not a kubeconfig'}. "
             "Give a working kubeconfig with --kubeconfig or KUBECONFIG."
         ) from None
 
@@ -97,12 +99,31 @@ def _from_pod(configuration: Configuration) -> str:
     return _POD_NAMESPACE.read_text().strip()
 
 
-async def _from_file(configuration: Configuration, path: str, context: str) -> str:
-    if not any(Path(part).expanduser().is_file() for part in path.split(os.pathsep)):  # noqa: ASYNC240
+def _files_of(path: str) -> list[Path]:
+    """Not by pathlib, which raises for a pod's user who has no home, or may not enter it."""
+    files = map(os.path.expanduser, path.split(os.pathsep))
+    return [Path(file) for file in filter(os.path.isfile, files)]
+
+
+def _context_in(path: str, asked: str) -> str:
+    """As kubectl chooses it. Of several files, the library would take the last one's, and so another cluster."""
+    if not (files := _files_of(path)):
         raise config.ConfigException("there is no such file")
-    if context and context not in (known := [each["name"] for each in config.list_kube_config_contexts(path)[0]]):
-        raise StartupError(f"{path} has no context {context!r}: give --context one of {', '.join(known)}")
+    contents = [yaml.safe_load(file.read_text()) or {} for file in files]
+    known = list(dict.fromkeys(each["name"] for content in contents for each in content.get("contexts") or ()))
+    name = asked or next(filter(None, (content.get("current-context") for content in contents)), "")
+    if known and name not in known:
+        lack = f"no context {name!r}" if name else "no current context"
+        raise StartupError(f"{path} has {lack}: give --context one of {', '.join(known)}")
+    return name
+
+
+async def _from_file(configuration: Configuration, path: str, context: str) -> str:
+    context = _context_in(path, context)
     loader: KubeConfigLoader = await config.load_kube_config(path, context or None, configuration, persist_config=False)
+    if "exec" in (loader._user or ()) and not (configuration.api_key or configuration.cert_file):
+        # The library only logs that, and would go on with no credentials.
+        raise StartupError(f"The login plugin of the context {context!r} gave no credentials: try it with kubectl.")
     loaded_at = time.monotonic()
 
     async def reload(_: Configuration) -> None:

@@ -10,7 +10,7 @@ import aiohttp
 
 from keelhold.api.base import Json, Kind
 from keelhold.runtime.access import Access
-from keelhold.runtime.errors import NotFound, Unreachable, error_for
+from keelhold.runtime.errors import ApiError, NotFound, Unreachable, error_for
 from keelhold.runtime.objects import Key
 from keelhold.telemetry.api_calls import api_call
 
@@ -97,11 +97,17 @@ class Client:
                 call.status = status
             attempts_left -= 1
             if status < 300:
-                return dict(json.loads(content or "{}"))
+                return self._parsed(content)
             if status != 429 or not attempts_left:
                 raise error_for(status, _message(status, content))
             # A throttled request was not run, so any method is safe to send again.
             await asyncio.sleep(_retry_after(headers))
+
+    def _parsed(self, content: bytes) -> Json:
+        try:
+            return dict(json.loads(content or "{}"))
+        except (ValueError, TypeError):
+            raise ApiError(f"what answers at {self._access.server} is not an API server") from None
 
     async def _send(
         self, method: str, url: str, body: Json | None, content_type: str

@@ -17,6 +17,10 @@ class Unreachable(ApiError):
     reason = "ApiUnreachable"
 
 
+class Overloaded(ApiError):
+    """It, or something before it, cannot serve just now. A write may still have happened."""
+
+
 class Unauthorized(ApiError):
     reason = "Unauthorized"
 
@@ -43,4 +47,4 @@ _BY_STATUS = {400: Invalid, 401: Unauthorized, 403: Forbidden, 404: NotFound, 40
 
 
 def error_for(status: int, message: str) -> ApiError:
-    return _BY_STATUS.get(status, ApiError)(message)
+    return _BY_STATUS.get(status, Overloaded if status == 429 or status >= 500 else ApiError)(message)

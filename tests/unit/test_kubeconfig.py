@@ -1,0 +1,83 @@
+"""Finding the cluster as kubectl does."""
+
+import json
+
+import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer
+
+from keelhold.runtime.access import find_access
+from keelhold.runtime.client import Client
+from keelhold.runtime.errors import ApiError, Overloaded, StartupError
+
+
+@pytest.fixture
+def kubeconfig(tmp_path):
+    def write(name, current=None, server=None, user=None):
+        config = {
+            "current-context": name if current is None else current,
+            "clusters": [{"name": name, "cluster": {"server": server or f"https://{name}.invalid"}}],
+            "users": [{"name": name} | (user or {"user": {"token": "hunter2"}})],
+            "contexts": [{"name": name, "context": {"cluster": name, "user": name}}],
+        }
+        (tmp_path / name).write_text(json.dumps(config))
+        return str(tmp_path / name)
+
+    return write
+
+
+async def test_of_several_files_the_first_that_has_a_current_context_counts(kubeconfig):
+    path = ":".join([kubeconfig("unset", current=""), kubeconfig("staging"), kubeconfig("prod")])
+    assert (await find_access(path)).server == "https://staging.invalid"
+
+
+@pytest.mark.parametrize("current", ["", "deleted"])
+async def test_a_named_context_needs_no_current_one(kubeconfig, current):
+    path = kubeconfig("prod", current)
+    assert (await find_access(path, "prod")).server == "https://prod.invalid"
+    with pytest.raises(StartupError, match="give --context one of prod"):
+        await find_access(path)
+
+
+async def test_in_a_pod_a_named_context_is_never_the_pods_own_cluster(tmp_path, monkeypatch):
+    monkeypatch.delenv("KUBECONFIG", raising=False)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
+    with pytest.raises(StartupError, match="config: there is no such file"):
+        await find_access(context="staging")
+
+
+@pytest.mark.parametrize(
+    ("user", "words"),
+    [
+        ({"token": "hunter2"}, "Expected key user"),
+        ({"user": {"exec": {"apiVersion": "client.authentication.k8s.io/v1", "command": "false"}}}, "login plugin"),
+    ],
+)
+async def test_a_bad_user_is_named_and_never_quoted(kubeconfig, user, words):
+    with pytest.raises(StartupError, match=words) as raised:
+        await find_access(kubeconfig("prod", user=user))
+    assert "hunter2" not in str(raised.value)
+
+
+async def test_calls_go_by_the_environments_proxy_and_its_odd_answers_are_errors(kubeconfig, monkeypatch):
+    heard = []
+
+    async def answer(request):
+        heard.append((request.host, request.headers.get("Authorization")))
+        if request.path == "/moved":
+            raise web.HTTPFound("http://elsewhere.invalid/login")
+        return web.Response(status=503 if request.path == "/busy" else 200, text="<html>")
+
+    app = web.Application()
+    app.router.add_get("/{path}", answer)
+    async with TestServer(app) as proxy:
+        monkeypatch.setenv("http_proxy", str(proxy.make_url("")))
+        monkeypatch.setenv("no_proxy", "")
+        client = Client(await find_access(kubeconfig("prod", server="http://prod.invalid")))
+        with pytest.raises(Overloaded):
+            await client.request("GET", "/busy")
+        with pytest.raises(ApiError, match="is not an API server"):
+            await client.request("GET", "/moved")
+        await client.close()
+    assert heard == [("prod.invalid", "Bearer hunter2")] * 2 + [("elsewhere.invalid", None)]
