@@ -11,13 +11,11 @@ from e2e.pages import chromium
 from hack import targets
 from hack.audit import Audit
 from hack.group import Group
-from hack.handle import Handle, eventually
+from hack.handle import Handle
 from hack.kube import NAMESPACE, Kube
 from hack.products import OPERATOR
 from hack.shell import ToolError
-from keelhold.api.base import Kind
-
-SERVICE_ACCOUNT = Kind("", "v1", "ServiceAccount", "serviceaccounts")
+from tests.support.plane import restricted_namespace
 
 
 @pytest.hookimpl(wrapper=True)
@@ -66,10 +64,7 @@ def new_handle(kube, operator):
     handles = []
 
     def new(make):
-        name = f"e2e-{secrets.token_hex(3)}"
-        kube.create(NAMESPACE, None, name, metadata={"labels": {"pod-security.kubernetes.io/enforce": "restricted"}})
-        eventually(lambda: kube.get(SERVICE_ACCOUNT, name, "default"), "the default service account")
-        handles.append(make(kube, name))
+        handles.append(make(kube, restricted_namespace(kube, f"e2e-{secrets.token_hex(3)}")))
         return handles[-1]
 
     yield new

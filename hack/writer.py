@@ -99,7 +99,7 @@ class Writer:
         deadline = time.monotonic() + self._limit
         while not self._stop.wait(self._pause) and time.monotonic() < deadline:
             # Any error leads to a new connection, as it does in a client library.
-            with suppress(OSError), self._connection() as (link, replies):
+            with suppress(OSError), self._connection(0.25, 1.5) as (link, replies):
                 while not self._stop.wait(self._pause) and time.monotonic() < deadline:
                     self._sent += 1
                     link.sendall(_pack("SET", f"{self._prefix}:{self._sent}", 1) + _pack("WAIT", self._quorum, 1000))
@@ -109,20 +109,20 @@ class Writer:
                         self._confirmed.append(self._sent)
 
     def _missing(self, numbers: Sequence[int]) -> Iterator[int]:
-        with self._connection() as (link, replies):
+        with self._connection(10, 10) as (link, replies):
             for start in range(0, len(numbers), 1000):
                 batch = numbers[start : start + 1000]
                 link.sendall(b"".join(_pack("EXISTS", f"{self._prefix}:{number}") for number in batch))
                 yield from [number for number in batch if _reply(replies) == b"0"]
 
     @contextmanager
-    def _connection(self) -> Iterator[tuple[socket.socket, BinaryIO]]:
-        plain = socket.create_connection(self._locate(), timeout=0.25)
+    def _connection(self, connect_seconds: float, reply_seconds: float) -> Iterator[tuple[socket.socket, BinaryIO]]:
+        plain = socket.create_connection(self._locate(), timeout=connect_seconds)
         with self.tls.wrap_socket(plain) if self.tls else plain as link, link.makefile("rb") as replies:
             # A frozen server's kernel still accepts connections, so the login counts as part of connecting.
             link.sendall(_pack("AUTH", self.password))
             _reply(replies)
-            link.settimeout(1.5)
+            link.settimeout(reply_seconds)
             yield link, replies
 
 

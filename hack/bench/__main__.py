@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from hack import targets
-from hack.bench import adds, admission, chart, fleet, load, outages, relist, report, throughput
+from hack.bench import adds, admission, chart, fleet, idle, load, outages, relist, report, throughput
 from hack.bench.lab import Lab
 from hack.tasks import exit_with
 
 Trial = Callable[[Lab], Iterable[report.Row]]
 
 _CHARTED: tuple[Trial, ...] = (outages.kill, outages.switchover, outages.freeze)
-_USUAL: tuple[Trial, ...] = (*_CHARTED, fleet.many, fleet.idle, adds.adds, relist.relist, throughput.throughput)
+_USUAL: tuple[Trial, ...] = (*_CHARTED, fleet.many, idle.idle, adds.adds, relist.relist, throughput.throughput)
 _USUAL += (admission.admission,)
 _TRIALS = {trial.__name__: trial for trial in (*_USUAL, outages.silent, load.load)}
 

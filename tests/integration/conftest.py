@@ -1,51 +1,29 @@
-"""A real API server with the project's CRDs and roles. The operator always runs as its own service account."""
+"""The operator always runs as its own service account."""
 
 import itertools
 import signal
 import socket
-import subprocess
+from functools import partial
 
 import pytest
 
 from hack.audit import Audit
-from hack.controlplane import ControlPlane
 from hack.group import Group
-from hack.handle import eventually
-from hack.kube import NAMESPACE, Kube
-from hack.products import OPERATOR, PRODUCTS
+from hack.kube import Kube
+from hack.products import OPERATOR
 from hack.s3 import BUCKET, S3Server
-from hack.tools import program
-from keelhold.api.base import Kind
 from keelhold.runtime.kinds import SECRET
 from tests.support.node import Node
 from tests.support.operator_process import OperatorProcess
-
-STORAGE_CLASS = Kind("storage.k8s.io", "v1", "StorageClass", "storageclasses")
-SERVICE_ACCOUNT = Kind("", "v1", "ServiceAccount", "serviceaccounts")
+from tests.support.plane import account_kubeconfig, installed_plane, restricted_namespace
 
 _numbers = itertools.count()
 
 
 @pytest.fixture(scope="session")
 def control_plane(tmp_path_factory):
-    with ControlPlane(tmp_path_factory.mktemp("control-plane")) as plane:
-        controllers = "garbagecollector,serviceaccount,pvc-protection,job"
-        flags = [f"--kubeconfig={plane.kubeconfig}", f"--controllers={controllers}", "--leader-elect=false"]
-        kube = Kube(plane.kubeconfig)
-        # The garbage collector looks for new kinds only twice a minute, so they come first.
-        for product in PRODUCTS:
-            kube.kubectl("apply", "--server-side", "-k", str(product.overlay))
-        # No Service leads anywhere here. The reconcilers must be safe without admission, and this shows it.
-        kube.kubectl("delete", "mutatingwebhookconfiguration,validatingwebhookconfiguration", "--all")
-        kube.kubectl("wait", "--for=condition=Established", "crd", "--all")
-        default = {"annotations": {"storageclass.kubernetes.io/is-default-class": "true"}}
-        kube.create(STORAGE_CLASS, None, "standard", metadata=default, provisioner="folders", allowVolumeExpansion=True)
-        kube.create(STORAGE_CLASS, None, "fixed", provisioner="folders")
-        with (plane.directory / "controllers.log").open("wb") as log:
-            manager = subprocess.Popen([program("kube-controller-manager"), *flags, "--secure-port=0"], stderr=log)
+    with installed_plane(tmp_path_factory.mktemp("control-plane")) as plane:
         yield plane
-        manager.kill()
-        manager.wait()
 
 
 @pytest.fixture(scope="session")
@@ -54,12 +32,8 @@ def kube(control_plane):
 
 
 @pytest.fixture(scope="session")
-def kubeconfig_of(control_plane, kube):
-    def write(namespace, account):
-        token = kube.kubectl("create", "token", account, "--namespace", namespace, "--duration=3h").strip()
-        return control_plane.write_kubeconfig(control_plane.directory / f"{namespace}-{account}", token)
-
-    return write
+def kubeconfig_of(control_plane):
+    return partial(account_kubeconfig, control_plane)
 
 
 @pytest.fixture(scope="session")
@@ -69,13 +43,7 @@ def operator_kubeconfig(kubeconfig_of):
 
 @pytest.fixture(scope="session")
 def new_namespace(kube):
-    def create():
-        name = f"test-{next(_numbers)}"
-        kube.create(NAMESPACE, None, name, metadata={"labels": {"pod-security.kubernetes.io/enforce": "restricted"}})
-        eventually(lambda: kube.get(SERVICE_ACCOUNT, name, "default"), "the default service account")
-        return name
-
-    return create
+    return lambda: restricted_namespace(kube, f"test-{next(_numbers)}")
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ import signal
 import subprocess
 import threading
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -98,6 +98,12 @@ class Node:
         with self._lock:
             for pod in pods:
                 self._find(namespace, pod).held = False
+
+    @contextmanager
+    def resting(self):
+        """The servers run on, and the node's own polling stops."""
+        with self._lock:
+            yield
 
     def strand(self, claim_uid):
         """No node can reach that claim's volume any more."""

@@ -1,0 +1,68 @@
+"""What idle groups cost the operator.
+
+The members are real servers on the tests' stand-in for a node, since 90 pods' probes alone would saturate a small
+machine. So this trial has an API server of its own.
+"""
+
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from hack.audit import Audit
+from hack.bench.lab import Lab
+from hack.bench.processes import cpu_seconds, resident_megabytes
+from hack.bench.report import Row
+from hack.group import Group
+from hack.kube import Kube
+from hack.products import OPERATOR
+from tests.support.node import Node
+from tests.support.operator_process import OperatorProcess
+from tests.support.plane import account_kubeconfig, installed_plane, restricted_namespace
+
+_FEW, _MANY = 3, 30
+_SETTLING_SECONDS = 5
+_IDLE_SECONDS = 40
+
+
+class _Cost(NamedTuple):
+    milliseconds: float
+    """Of CPU, each second."""
+    megabytes: float
+    writes: int
+
+
+def idle(lab: Lab) -> Iterator[Row]:
+    with tempfile.TemporaryDirectory(prefix="keelhold-bench-") as folder:
+        few, many = _costs(Path(folder), lab.engines[0])
+    added, each = _MANY - _FEW, f"for each group added, from {_FEW} to {_MANY}"
+    yield Row(f"Idle CPU {each}", (many.milliseconds - few.milliseconds) / added, "ms a second", at_most=2)
+    yield Row(f"Memory {each}", (many.megabytes - few.megabytes) / added, "MB", at_most=0.5)
+    yield Row(f"Memory with {_MANY} groups", many.megabytes, "MB", at_most=120)
+    yield Row("API writes while idle, but for the Lease", few.writes + many.writes, "", at_most=0)
+
+
+def _costs(folder: Path, engine: str) -> Iterator[_Cost]:
+    with installed_plane(folder / "plane") as plane, Node(kube := Kube(plane.kubeconfig), folder) as node:
+        kubeconfig = account_kubeconfig(plane, OPERATOR.namespace, OPERATOR.name)
+        operator = OperatorProcess(kubeconfig, folder / "log", f"--lease-namespace={OPERATOR.namespace}").start()
+        namespace = restricted_namespace(kube, "idle")
+        try:
+            for count in range(_FEW, _MANY + 1, _FEW):
+                for group in [Group(kube, namespace, f"g{count}-{n}").create(engine=engine) for n in range(_FEW)]:
+                    group.wait_until_ready()
+                if count in (_FEW, _MANY):
+                    with node.resting():
+                        yield _cost(operator.process.pid, plane.audit_log)
+        finally:
+            operator.stop()
+
+
+def _cost(pid: int, audit_log: Path) -> _Cost:
+    time.sleep(_SETTLING_SECONDS)
+    audit, spent = Audit(audit_log), cpu_seconds(pid)
+    time.sleep(_IDLE_SECONDS)
+    cost = _Cost((cpu_seconds(pid) - spent) * 1000 / _IDLE_SECONDS, resident_megabytes(pid), len(audit.writes()))
+    print(f"  {cost.milliseconds:.1f} ms a second, and {cost.megabytes:.1f} MB", flush=True)
+    return cost
