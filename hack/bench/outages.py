@@ -38,18 +38,10 @@ def switchover(lab: Lab) -> Iterator[Row]:
 
 
 def freeze(lab: Lab) -> Iterator[Row]:
-    """Both primaries are on one node, so each round is the very same fault for both."""
-    engine, title, ours, theirs = lab.engines[0], rivals.sentinel_title(5), [], []
-    with lab.group(engine) as group:
-        for _ in range(lab.slow_rounds):
-            node = _place_primary(group, with_leader=False)
-            with rivals.sentinel_beside(lab, group, 5, node) as pods, rivals.SentinelWriter(pods) as rival:
-                ours.append(_silence(lab, group, lab.cluster.frozen(node), rival))
-            theirs.append(rival.longest_outage())
-    show(engine, ours)
-    show(title, theirs)
-    measure = f"Write outage when the primary's node freezes, {engine}"
-    yield Row(measure, statistics.median(ours), "s", Rival(title, statistics.median(theirs)), at_most=1)
+    with lab.group(lab.engines[0]) as group:
+        for what, with_leader in (("its node freezes", False), ("its node freezes with the operator's leader", True)):
+            ours, sentinel = _freeze_both(lab, group, with_leader)
+            yield Row(f"Write outage when {what}, {lab.engines[0]}", ours, "s", sentinel, at_most=1)
 
 
 def silent(lab: Lab) -> Iterator[Row]:
@@ -90,6 +82,19 @@ def renew(group: Group, member: str) -> None:
 def _beside_a_patch(lab: Lab, group: Group, one_round: Callable[[Lab, Group], float]) -> list[Rival]:
     patch = rivals.SelectorPatch(lab, group)
     return lab.medians(lab.rounds, {group.name: partial(one_round, lab, group), patch.title: patch})
+
+
+def _freeze_both(lab: Lab, group: Group, with_leader: bool) -> tuple[float, Rival]:
+    """Both primaries are on one node, so each round is the very same fault for both."""
+    title, ours, theirs = rivals.sentinel_title(5), [], []
+    for _ in range(lab.slow_rounds):
+        node = _place_primary(group, with_leader)
+        with rivals.sentinel_beside(lab, group, 5, node) as pods, rivals.SentinelWriter(pods) as rival:
+            ours.append(_silence(lab, group, lab.cluster.frozen(node), rival))
+        theirs.append(rival.longest_outage())
+    show(group.name, ours)
+    show(title, theirs)
+    return statistics.median(ours), Rival(title, statistics.median(theirs))
 
 
 def _switch_over(lab: Lab, group: Group) -> float:
