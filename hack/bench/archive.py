@@ -28,19 +28,18 @@ from keelhold.archive import catalog
 _RATE = 20_000
 _BATCHES_A_SECOND = 50
 _VALUE_BYTES = 1000
-_WRITE_BYTES = 100
 _ROUNDS = 3
 
 
-def bench(megabytes: Sequence[int], engines: Sequence[str], seconds: int) -> None:
+def bench(megabytes: Sequence[int], engines: Sequence[str], seconds: int, write_bytes: int) -> None:
     for engine in engines:
         for size in megabytes:
             with tempfile.TemporaryDirectory(prefix="keelhold-bench-") as folder, S3Server(Path(folder, "s3")) as s3:
                 print(f"{engine}, {size} MB", flush=True)
-                _measure(Path(folder), s3, engine, size, seconds)
+                _measure(Path(folder), s3, engine, size, seconds, write_bytes)
 
 
-def _measure(folder: Path, s3: S3Server, engine: str, megabytes: int, seconds: int) -> None:
+def _measure(folder: Path, s3: S3Server, engine: str, megabytes: int, seconds: int, write_bytes: int) -> None:
     def member(address: str) -> Standalone:
         return Standalone(folder / secrets.token_hex(4), address, engine, s3, "bench")
 
@@ -48,7 +47,7 @@ def _measure(folder: Path, s3: S3Server, engine: str, megabytes: int, seconds: i
         source.boot()
         source.promote()
         _fill(source, megabytes)
-        _ship(source, seconds)
+        _ship(source, seconds, write_bytes)
         _back_up(source, folder / "dump.rdb")
     for title, target in (("backup", {"from_backup": True}), ("archive", {})):
         times = []
@@ -84,14 +83,14 @@ def _await_rewrites(source: Standalone) -> None:
     eventually(lambda: not any(map(source.client.info("persistence").get, busy)), "the rewrite", 600)
 
 
-def _ship(source: Standalone, seconds: int) -> None:
+def _ship(source: Standalone, seconds: int, write_bytes: int) -> None:
     def through() -> int:
         return max((window.last for each in catalog.timelines_of(source.store) if (window := each.window)), default=0)
 
     sidecar = source.start("ship")
     eventually(through, "the first base", 600)
     lags, began, spent = [], time.time(), cpu_seconds(sidecar.pid)
-    with _load(source) as batches:
+    with _load(source, write_bytes) as batches:
         while time.time() < began + seconds:
             time.sleep(0.1)
             # The oldest write that a restore could not have yet.
@@ -109,9 +108,9 @@ def _ship(source: Standalone, seconds: int) -> None:
 
 
 @contextmanager
-def _load(source: Standalone) -> Iterator[list[int]]:
+def _load(source: Standalone, write_bytes: int) -> Iterator[list[int]]:
     chance, size = random.Random(2), _RATE // _BATCHES_A_SECOND
-    commands = (("SET", f"hot:{number}", _value(chance, _WRITE_BYTES)) for number in range(_RATE))
+    commands = (("SET", f"hot:{number}", _value(chance, write_bytes)) for number in range(_RATE))
     packed = [hiredis.pack_command(cast(Any, command)) for command in commands]
     done, sent = threading.Event(), list[int]()
 
@@ -176,4 +175,5 @@ if __name__ == "__main__":
     parser.add_argument("--megabytes", type=int, nargs="+", default=(100, 1000))
     parser.add_argument("--engines", nargs="+", choices=("Valkey", "Redis"), default=("Valkey", "Redis"))
     parser.add_argument("--seconds", type=int, default=60, help="of writes for the sidecar")
+    parser.add_argument("--write-bytes", type=int, default=100, help="in each of those writes' values")
     exit_with(lambda: bench(**vars(parser.parse_args())))

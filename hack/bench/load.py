@@ -53,6 +53,8 @@ def _saturate(group: Group, minutes: float) -> int:
         return failovers
     if time.monotonic() < deadline:
         raise ToolError("the blocking command failed, with no failover")
+    if refusals > len(blocks) / 10:
+        raise ToolError(f"the load generator failed {refusals} times, so the primary was not saturated")
     writes, rewrites = client.info("commandstats")["cmdstat_set"]["calls"], client.info()["aof_rewrites"]
     print(
         f"{group.name}: no failover; {len(blocks)} blocks, with a median of {statistics.median(blocks):.1f} s and at "

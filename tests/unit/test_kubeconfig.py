@@ -1,6 +1,8 @@
 """Finding the cluster as kubectl does."""
 
+import asyncio
 import json
+from base64 import b64encode
 
 import pytest
 from aiohttp import web
@@ -64,9 +66,11 @@ async def test_calls_go_by_the_environments_proxy_and_its_odd_answers_are_errors
     heard = []
 
     async def answer(request):
-        heard.append((request.host, request.headers.get("Authorization")))
+        heard.append((request.headers["Host"], request.headers.get("Authorization")))
         if request.path == "/moved":
-            raise web.HTTPFound("http://elsewhere.invalid/login")
+            raise web.HTTPFound("http://elsewhere.invalid/onward")
+        if request.path == "/onward":
+            raise web.HTTPFound("http://prod.invalid:81/login")
         return web.Response(status=503 if request.path == "/busy" else 200, text="<html>")
 
     app = web.Application()
@@ -80,4 +84,54 @@ async def test_calls_go_by_the_environments_proxy_and_its_odd_answers_are_errors
         with pytest.raises(ApiError, match="is not an API server"):
             await client.request("GET", "/moved")
         await client.close()
-    assert heard == [("prod.invalid", "Bearer hunter2")] * 2 + [("elsewhere.invalid", None)]
+    assert heard == [("prod.invalid", "Bearer hunter2")] * 2 + [("elsewhere.invalid", None), ("prod.invalid:81", None)]
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+@pytest.mark.parametrize("prefix", ["", "http://"])
+async def test_a_proxy_gets_its_login_and_no_error_quotes_it(kubeconfig, monkeypatch, scheme, prefix):
+    heard = []
+
+    async def refuse(reader, writer):
+        heard.append(await reader.readuntil(b"\r\n\r\n"))
+        writer.write(b"HTTP/1.1 407 Who are you\r\nContent-Length: 0\r\n\r\n")
+        writer.close()
+
+    async with await asyncio.start_server(refuse, "127.0.0.1", 0) as proxy:
+        monkeypatch.setenv(
+            f"{scheme}_proxy", f"{prefix}bob:open%40sesame@127.0.0.1:{proxy.sockets[0].getsockname()[1]}"
+        )
+        monkeypatch.setenv("no_proxy", "")
+        client = Client(await find_access(kubeconfig("prod", server=f"{scheme}://prod.invalid")))
+        with pytest.raises(ApiError, match="407") as raised:
+            await client.request("GET", "/version")
+        await client.close()
+    assert b"Proxy-Authorization: Basic " + b64encode(b"bob:open@sesame") in heard[0]
+    assert "sesame" not in str(raised.value)
+
+
+@pytest.mark.parametrize("url", ["http://bob:sesame/x@proxy.invalid", "http://bob:1/sesame@proxy.invalid", "http://"])
+async def test_a_bad_proxy_is_named_and_never_quoted(kubeconfig, monkeypatch, url):
+    monkeypatch.setenv("https_proxy", url)
+    monkeypatch.setenv("no_proxy", "")
+    with pytest.raises(StartupError, match="HTTPS_PROXY is not") as raised:
+        await find_access(kubeconfig("prod"))
+    assert "sesame" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("server", "exempt", "is_direct"),
+    [
+        ("127.0.0.1", "localhost, 127.0.0.0/8", True),
+        ("127.0.0.1", "127.0.0.1:443", True),
+        ("127.0.0.1", "127.0.0.1:80,127.1.0.0/16,::/0", False),
+        ("[::1]:6443", "::/64", True),
+        ("api.prod.invalid", ".prod.invalid", True),
+        ("api.prod.invalid", "0.0.0.0/0", False),
+    ],
+)
+async def test_no_proxy_takes_names_ports_and_networks(kubeconfig, monkeypatch, server, exempt, is_direct):
+    monkeypatch.setenv("https_proxy", "http://proxy.invalid:3128")
+    monkeypatch.setenv("no_proxy", exempt)
+    access = await find_access(kubeconfig("prod", server=f"https://{server}"))
+    assert (access.proxy.url is None) == is_direct

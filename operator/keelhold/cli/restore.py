@@ -46,6 +46,8 @@ class Target(NamedTuple):
 async def restore_to(session: Session, name: str, new_name: str | None, target: Target, is_dry: bool) -> None:
     if sum(each not in (None, False) for each in target) > 1:
         raise Failure("give only one of --to, --before-flush and --backup")
+    if new_name and not NAME.allows(new_name):
+        raise Failure(f"NEW_NAME {new_name!r} must be lower-case letters, digits and '-': {NAME.remedy}")
     moment = None if target.time is None else _moment(target.time)
     if target.backup is None:
         source = await session.get(Redis.kind, name)

@@ -4,12 +4,10 @@ import os
 import re
 import ssl
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import yaml
@@ -17,8 +15,10 @@ from kubernetes.aio import config
 from kubernetes.aio.client import Configuration
 from kubernetes.aio.client.rest import RESTClientObject
 from kubernetes.aio.config.kube_config import KubeConfigLoader
+from yarl import URL
 
 from keelhold.runtime.errors import StartupError
+from keelhold.runtime.proxy import Proxy, proxy_to
 
 _POD_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 _DEFAULT_FILE = "~/.kube/config"
@@ -30,6 +30,7 @@ class Access:
     configuration: Configuration
     tls: ssl.SSLContext
     namespace: str
+    proxy: Proxy = field(default_factory=Proxy)
 
     @property
     def server(self) -> str:
@@ -40,16 +41,15 @@ class Access:
         return aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, ssl=self.tls),
             headers={"User-Agent": f"keelhold/{version('keelhold')}"},
-            middlewares=(self._authenticate, *middlewares),
-            # Not `trust_env`, which reads the environment and ~/.netrc on other threads, for every request.
-            proxy=self.configuration.proxy or _proxy_from_environment(self.server),
+            middlewares=(self._authenticate, self.proxy.log_in, *middlewares),
+            proxy=self.proxy.url,
             **options,
         )
 
     async def _authenticate(
         self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
     ) -> aiohttp.ClientResponse:
-        if request.url.host == urlsplit(self.server).hostname:  # A redirect must not take the token elsewhere.
+        if _place_of(request.url) == _place_of(URL(self.server)):  # A redirect must not take the token elsewhere.
             # Asked for on every request, because tokens expire.
             if token := await self.configuration.get_api_key_with_prefix("BearerToken"):
                 request.headers["Authorization"] = token
@@ -57,9 +57,9 @@ class Access:
         return await send(request)
 
 
-def _proxy_from_environment(server: str) -> str | None:
-    url = urlsplit(server)
-    return None if proxy_bypass(url.hostname or "") else getproxies().get(url.scheme)
+def _place_of(url: URL) -> tuple[bool, str | None, int | None]:
+    """Its origin, but the same for a WebSocket."""
+    return url.scheme in ("https", "wss"), url.host, url.port
 
 
 async def find_access(kubeconfig: str = "", context: str = "") -> Access:
@@ -71,7 +71,8 @@ async def find_access(kubeconfig: str = "", context: str = "") -> Access:
     path = path or _DEFAULT_FILE
     try:
         namespace = _from_pod(configuration) if in_pod else await _from_file(configuration, path, context)
-        return Access(configuration, RESTClientObject(configuration).ssl_context, namespace)
+        proxy = proxy_to(URL(str(configuration.host)), configuration.proxy)
+        return Access(configuration, RESTClientObject(configuration).ssl_context, namespace, proxy)
     except (config.ConfigException, OSError, yaml.YAMLError, AttributeError, KeyError, TypeError, ValueError) as error:
         source = "the pod's service account" if in_pod else path
         # A parser's error quotes the file, which holds credentials, and the library's quotes an entry in braces.
