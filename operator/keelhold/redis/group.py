@@ -5,7 +5,6 @@ It reads the cache and the members directly, so that a failover never waits in t
 
 import asyncio
 import logging
-import math
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -30,6 +29,7 @@ from keelhold.redis.observer import Observer, endpoint_of
 from keelhold.redis.planner import steps
 from keelhold.redis.planner.observation import Contact, Observation
 from keelhold.redis.resources.credentials import Credentials
+from keelhold.redis.right_of_way import PUBLISH_DELAY, RightOfWay
 from keelhold.runtime.children import Children
 from keelhold.runtime.cluster import Cluster
 from keelhold.runtime.kinds import POD
@@ -39,11 +39,6 @@ from keelhold.telemetry.logs import about
 
 logger = logging.getLogger(__name__)
 
-# The reconciler relabels pods when it hears of a change. If that reached kube-proxy before the Service's
-# move did, the move would wait a second for the next sync.
-_PUBLISH_DELAY = 0.3
-# A change of primary gets the API server and the event loop to itself for this long, and at most this often.
-_RIGHT_OF_WAY, _RIGHT_OF_WAY_INTERVAL = 0.5, 2.0
 # Idle groups wake together, which takes a third less CPU than waking the process for each.
 _TICK = 1.0
 _FAULTS_BEFORE_REPORT = 5
@@ -97,13 +92,13 @@ class Group:
         self.keyring = Keyring(self._children, self._key.name)
         self._observer = Observer(self._key.name, self._children)
         self._next_view: View | None = None
-        self._change_began = -math.inf
+        self._right_of_way = RightOfWay()
         self._failed_passes = 0
 
     @property
     def has_right_of_way(self) -> bool:
         """Whether the reconciler should stand back. It is woken when that ends."""
-        return time.monotonic() < self._change_began + _RIGHT_OF_WAY
+        return time.monotonic() < self._right_of_way.ends
 
     def wake(self) -> None:
         self._woken.set()
@@ -189,23 +184,15 @@ class Group:
             await self._users.give(connections.values(), self.keyring.credentials.get() or credentials)
         context = (connections, self._vetted, credentials, self.follower.link)
         executor = Executor(self._cluster, self._is_leading, redis, seen.record, pods, *context)
-        self._claim_right_of_way(plan)
+        if self._right_of_way.follow(plan, now := time.monotonic()):
+            asyncio.get_running_loop().call_later(self._right_of_way.ends - now + 0.01, self._on_change)
         with self.failovers.tracing(seen, plan):
             await executor.run(plan)
             self.failovers.note(plan, executor.done)
             self._observer.remember(seen, executor.done)
             if any(isinstance(step, steps.Save) for step in executor.done):
-                asyncio.get_running_loop().call_later(_PUBLISH_DELAY, self._on_change)
+                asyncio.get_running_loop().call_later(PUBLISH_DELAY, self._on_change)
             return self._after_faults(seen, plan, executor.faults)
-
-    def _claim_right_of_way(self, plan: steps.Plan) -> None:
-        saved = (step.record for chain in plan.chains for step in chain if isinstance(step, steps.Save))
-        if (
-            any(r.electing and r.bootstrapped for r in saved)
-            and time.monotonic() > self._change_began + _RIGHT_OF_WAY_INTERVAL
-        ):
-            self._change_began = time.monotonic()
-            asyncio.get_running_loop().call_later(_RIGHT_OF_WAY + 0.01, self._on_change)
 
     def _after_faults(self, seen: Observation, plan: steps.Plan, faults: list[str]) -> float:
         if not faults:
@@ -235,7 +222,7 @@ class Group:
         if self._next_view is None and view == self.view:
             return
         if self._next_view is None:
-            asyncio.get_running_loop().call_later(_PUBLISH_DELAY, self._flush)
+            asyncio.get_running_loop().call_later(PUBLISH_DELAY, self._flush)
         self._next_view = view
 
     def _flush(self) -> None:
