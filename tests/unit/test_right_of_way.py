@@ -2,7 +2,7 @@
 
 import pytest
 
-from keelhold.api.roles import RoleRecord
+from keelhold.api.roles import Position, RoleRecord
 from keelhold.redis.planner import steps
 from keelhold.redis.right_of_way import PUBLISH_DELAY, RightOfWay
 
@@ -11,7 +11,7 @@ def saving(**fields):
     return steps.Plan(steps.Report("Any", ""), ((steps.Save(RoleRecord(history="h", size=3, **fields)),),))
 
 
-ELECTING, ELECTED = saving(electing=True, bootstrapped=True), saving(bootstrapped=True)
+ELECTING, ELECTED = saving(electing=True, confirmed=Position()), saving(confirmed=Position())
 IDLE = steps.Plan(steps.Report("Any", ""))
 
 
