@@ -22,10 +22,12 @@ class Proxy:
     login: str = field(default="", repr=False)
 
     async def log_in(self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
-        # With TLS, the request's own headers pass the proxy unread, and would reach the server.
-        headers = request.proxy_headers if request.is_ssl() else request.headers
-        if self.login and headers is not None:
-            headers["Proxy-Authorization"] = f"Basic {b64encode(self.login.encode()).decode()}"
+        if self.login:
+            header = {"Proxy-Authorization": f"Basic {b64encode(self.login.encode()).decode()}"}
+            if request.is_ssl():  # The request's own headers would pass the proxy unread, and reach the server.
+                request.update_proxy(self.url, None, header)
+            else:
+                request.headers.update(header)
         return await send(request)
 
 
