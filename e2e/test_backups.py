@@ -174,11 +174,14 @@ def test_a_killed_sidecar_and_a_killed_backup_go_on_and_a_namespace_can_go(group
     assert "gaps" not in wait_for_archive(group, moment)
 
     replica = group.admin(group.replicas[0])
-    replica.config_set("rdb-key-save-delay", 20_000)
+    replica.config_set("rdb-key-save-delay", 60_000)
     backup = start_backup(group, deletionPolicy="Delete")
     eventually(lambda: replica.info()["rdb_bgsave_in_progress"], "the snapshot")
     (pod,) = kube.list(POD, group.namespace, "keelhold.io/job-for")
-    cluster.kill(group.namespace, pod["metadata"]["name"])
+    name = pod["metadata"]["name"]
+    # A container works for a while before its kubelet reports it, and only that report leads to its process.
+    eventually(lambda: kube.get(POD, group.namespace, name)["status"]["phase"] == "Running", "the kubelet's report")
+    cluster.kill(group.namespace, name)
     replica.config_set("rdb-key-save-delay", 0)
     assert backup.status("snapshot") is None
     backup.wait_for("Verified")
