@@ -15,15 +15,14 @@ from hack.group import Group
 from hack.handle import eventually
 from hack.kube import kubectl_command
 from hack.shell import ROOT, ToolError
-from keelhold.api.base import Kind
 from keelhold.api.redis import Redis
 from keelhold.pki.issue import issue
 from keelhold.runtime.client import path_of
 from keelhold.runtime.errors import ApiError, Invalid
 from keelhold.runtime.kinds import SECRET
 from tests.support.scenarios import wait_for_renewals
+from tests.support.webhook import MUTATING
 
-MUTATING = Kind("admissionregistration.k8s.io", "v1", "MutatingWebhookConfiguration", "mutatingwebhookconfigurations")
 CERTIFICATE = (SECRET, "keelhold-system", "keelhold-webhook-certificate")
 
 

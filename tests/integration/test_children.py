@@ -1,5 +1,7 @@
 """The objects that a Redis makes: their repair, their names, and what deletion does to them."""
 
+import threading
+
 import pytest
 import redis
 
@@ -9,6 +11,8 @@ from keelhold.runtime.kinds import CLAIM, DISRUPTION_BUDGET, EVENT, POD, SECRET,
 from keelhold.runtime.objects import condition_of, controller_of, dig, uid_of
 from keelhold.runtime.secrets import value_of
 from tests.support.data import fill, holds, primary_client
+from tests.support.scenarios import wait_for_renewals
+from tests.support.webhook import intercepting
 
 KINDS = (POD, CLAIM, SERVICE, SECRET, DISRUPTION_BUDGET)
 
@@ -128,6 +132,33 @@ def test_drift_is_repaired(group, kube, kind, suffix, drift):
     eventually(lambda: state() == before, "the repair", timeout=20)
     # The stand-in for the kubelet restarts a server whose pod it has missed.
     eventually(lambda: primary_client(group.wait_until_ready()).ping(), "the member to serve")
+
+
+def test_ready_follows_the_label_of_a_role_that_changed_during_a_reconcile(group, kube, node, audit):
+    def stall():
+        stalled.set()
+        released.wait()
+        return []
+
+    def label():
+        return group.child(POD, replica)["metadata"]["labels"]["keelhold.io/role"]
+
+    stalled, released = threading.Event(), threading.Event()
+    (replica,) = group.create(size=2).wait_until_ready().replicas
+    node.kill(group.namespace, replica, hold=True)
+    eventually(lambda: label() == "none", "it to lose its role")
+    with intercepting(kube, SERVICE, group.namespace, {"clusterIP": "None"}, stall):
+        try:
+            kube.delete(SERVICE, group.namespace, f"{group.name}-ro")
+            eventually(stalled.is_set, "a reconcile to be under way")
+            node.release(group.namespace, replica)
+            eventually(lambda: group.admin(replica).info()["master_link_status"] == "up", "it to sync")
+            wait_for_renewals(audit(), 2)
+            since = audit()
+        finally:
+            released.set()
+    eventually(lambda: group.wait_until_ready() and label() == "replica", "its label")
+    assert "/status" in [write for write in since.writes() if "/events" not in write][-1]
 
 
 def test_other_peoples_fields_stay_and_status_drift_does_not(group, kube):

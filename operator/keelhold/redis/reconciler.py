@@ -71,7 +71,7 @@ class RedisReconciler(Reconciler[Redis]):
         finally:
             group.wake()
             attempt.revisits.extend(group.notes.references.revisits())
-            if view := group.view:
+            if view := roster.view:
                 attempt.status.update(summary.status_fields(roster, view))
                 attempt.conditions.extend(summary.conditions(roster, view))
         if view is None and group.keyring.credentials.get():
@@ -108,7 +108,7 @@ class RedisReconciler(Reconciler[Redis]):
         return Done()
 
     def _roster(self, redis: Redis, children: Children, group: Group) -> Roster:
-        roster = Roster(redis, redis.status.roles, children, self._platform, group)
+        roster = Roster(redis, redis.status.roles, children, self._platform, group, group.view)
         if roster.record is None and redis.spec.persistent:
             # The group's task cannot decide until every member that the claims remember has a pod.
             return replace(roster, record=record_from_claims(redis.metadata.name, roster.existing(CLAIM).values()))
@@ -121,7 +121,7 @@ class RedisReconciler(Reconciler[Redis]):
         await run_each(
             partial(_keep_entry, roster, gate),
             partial(_keep_shared, roster),
-            *(partial(roster.keep, member, group.view) for member in roster.names),
+            *(partial(roster.keep, member) for member in roster.names),
             roster.dismiss_surplus,
             updates.run,
             roster.grow_claims,

@@ -28,6 +28,12 @@ class Roster:
     children: Children
     platform: Platform
     group: Group
+    view: View | None
+    """As it was when the reconcile began. Status must not report a newer one than the work was done for."""
+
+    @property
+    def run_ids(self) -> dict[str, str]:
+        return self.view.run_ids if self.view else {}
 
     @property
     def names(self) -> list[str]:
@@ -80,11 +86,11 @@ class Roster:
         wanted = revision(self.redis, self.platform, self.transport.listeners)
         return not is_restarted or annotations.get(names.REVISION_ANNOTATION) != wanted
 
-    async def keep(self, member: str, view: View | None) -> None:
+    async def keep(self, member: str) -> None:
         if self.is_asleep:
             return  # The group's task stops the pods, in its own order.
         pod = await self.children.find(POD, member)
-        claim = await self.keep_claim(member, pod, view) if self.redis.spec.persistent else None
+        claim = await self.keep_claim(member, pod) if self.redis.spec.persistent else None
         if pod is None:
             # A new pod would hold on to a claim that is on its way out.
             if not (self.redis.spec.persistent and (claim is None or is_deleting(claim))):
@@ -92,7 +98,7 @@ class Roster:
         elif dig(pod, "status", "phase") in ("Failed", "Succeeded"):
             await self.children.delete(POD, pod)  # Evicted, or ended by a node's shutdown: it never restarts.
         elif not is_deleting(pod):
-            role = {names.ROLE_LABEL: view.roles.get(member, "None").lower()} if view else {}
+            role = {names.ROLE_LABEL: self.view.roles.get(member, "None").lower()} if self.view else {}
             labels, annotations = member_labels(self.redis, member) | role, sidecar_limits(pod, self.redis.spec.backup)
             await self.children.amend(POD, pod, {"metadata": {"labels": labels, "annotations": annotations}})
 
@@ -107,10 +113,10 @@ class Roster:
             if name in self.names:
                 await self.claims.grow(claim)
 
-    async def keep_claim(self, member: str, pod: Json | None = None, view: View | None = None) -> Json | None:
+    async def keep_claim(self, member: str, pod: Json | None = None) -> Json | None:
         note: Json = {names.DATABASES_ANNOTATION: str(self.databases)} if self.databases else {}
         mark = dig(self.children.cached(CLAIM, member), "metadata", "annotations", names.SET_ASIDE_ANNOTATION)
-        if mark and pod and not uid_of(pod).startswith(mark) and view and member in view.roles:
+        if mark and pod and not uid_of(pod).startswith(mark) and self.view and member in self.view.roles:
             note[names.SET_ASIDE_ANNOTATION] = None  # A later pod has done it.
         return await self.claims.keep(member, {names.MEMBER_LABEL: member}, claim_note(self.record) | note)
 

@@ -50,15 +50,11 @@ class Updates:
                 frozenset(uid_of(pods[name]) for name in self.due), redis.metadata.generation
             )
 
-    @property
-    def _run_ids(self) -> dict[str, str]:
-        return self.roster.group.view.run_ids if self.roster.group.view else {}
-
     async def _learn_format(self) -> None:
         """INFO does not give the RDB version that a server writes, and the end of every dump does."""
-        roles = self.roster.group.view.roles if self.roster.group.view else {}
+        roles = self.roster.view.roles if self.roster.view else {}
         for primary in (name for name, role in roles.items() if role == "Primary"):
-            run_id = self._run_ids[primary]
+            run_id = self.roster.run_ids[primary]
             with suppress(Lost, TimeoutError):
                 if run_id not in self.roster.group.notes.data_formats:
                     (dump,) = await self.roster.group.ask(primary, run_id, [("FUNCTION", "DUMP")])
@@ -78,7 +74,7 @@ class Updates:
         if is_deleting(pod) or not is_judge or not (changed or (is_staying and directives_of(pod))):
             return is_staying
         try:
-            ask = partial(self.roster.group.ask, name, self._run_ids.get(name, ""))
+            ask = partial(self.roster.group.ask, name, self.roster.run_ids.get(name, ""))
             can_stay = await tune(ask, spec, pod, roster.children, is_staying=is_staying)
         except Refused as refusal:
             self.status["config"] = {key: value for key, value in directives_of(pod).items() if value is not None}

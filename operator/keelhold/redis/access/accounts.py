@@ -160,7 +160,7 @@ class Accounts:
     async def _try(self, wish: Wish) -> None:
         """On every member that answers, since their versions differ during an update."""
         group, replies = self.roster.group, []
-        for member, run_id in (group.view.run_ids if group.view else {}).items():
+        for member, run_id in self.roster.run_ids.items():
             with suppress(Lost, TimeoutError):
                 replies.append((await group.ask(member, run_id, trial_of(wish.rights)))[0])
         if refusals := [reply for reply in replies if isinstance(reply, Rejected) and str(reply).startswith("ERR")]:

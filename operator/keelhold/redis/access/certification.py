@@ -69,7 +69,7 @@ class Certification:
 
     async def reload(self) -> None:
         group, certificates = self.roster.group, self.roster.certificates
-        run_ids, loaded = group.view.run_ids if group.view else {}, group.notes.loaded_certificates
+        run_ids, loaded = self.roster.run_ids, group.notes.loaded_certificates
         for run_id in loaded.keys() - run_ids.values():
             del loaded[run_id]
         for name in (due := self._behind(certificates)):
@@ -148,7 +148,7 @@ class Certification:
 
     def _behind(self, certificates: Certificates | None) -> list[str]:
         group, version = self.roster.group, certificates.proof_file if certificates else None
-        run_ids, loaded = group.view.run_ids if group.view else {}, group.notes.loaded_certificates
+        run_ids, loaded = self.roster.run_ids, group.notes.loaded_certificates
         running = (name for name, pod in self._secure_pods().items() if is_running(pod))
         return [name for name in running if version and loaded.get(run_ids.get(name, "")) != version]
 

@@ -65,7 +65,7 @@ class Gate:
         self.attempt.status["auth"] = _overlap_of(accounts, self._default) or None
         self.attempt.status["tls"] = {"notAfter": timestamp(certificates.server.expiry)} if certificates else None
         roster.group.notes.certificate_expiry = roster.certificates.server.expiry if roster.certificates else None
-        if roster.group.view:  # Before that, every member would seem to hold out.
+        if roster.view:  # Before that, every member would seem to hold out.
             judged = (body for body in self._users if uid_of(body) not in accounts.untouched)
             self.reporter.tell(roster.group.notes, [(body, self._verdict(body, accounts)) for body in judged])
 
