@@ -1,21 +1,25 @@
-"""`keelhold run`, which dies as if by SIGKILL at a chosen point of a change of primary.
+"""`keelhold run`, which dies as if by SIGKILL at the first point of a change of primary that SPARED does not list.
 
-The file in DIE_AT holds a number. The first point is before the record's intent, and one follows each step.
+The first point is before the record's intent, and one follows each step. Points go by name and not by position, since
+steps run side by side, and their number depends on how soon the dead member is back.
 """
 
 import os
-from pathlib import Path
 
 from keelhold.cli import main
 from keelhold.redis.executor import Executor
 from keelhold.redis.planner import steps
 
+END = "at the end"
+
 execute, passed = Executor._execute, []
 
 
 def point(name):
-    if len(passed) == int(Path(os.environ["DIE_AT"]).read_text()):
-        print(name, flush=True)
+    is_last = name == "after Save" and "after Confirm" in passed
+    label = END if is_last else f"{name} {passed.count(name) + 1}"
+    if label not in os.environ["SPARED"].split(","):
+        print(label, flush=True)
         os._exit(9)
     passed.append(name)
 
@@ -32,5 +36,6 @@ async def mortal(self, step):
 
 
 if __name__ == "__main__":
-    Executor._execute = mortal
+    if "SPARED" in os.environ:
+        Executor._execute = mortal
     main()

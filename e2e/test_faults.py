@@ -1,6 +1,5 @@
 """Faults from the field that need more than a plain failover."""
 
-import itertools
 import os
 import re
 import signal
@@ -12,6 +11,7 @@ from contextlib import contextmanager, suppress
 import pytest
 import redis
 
+from e2e.dying_operator import END
 from e2e.traffic import add_keys, client_of, writing
 from hack.handle import eventually
 from hack.shell import ROOT
@@ -21,8 +21,6 @@ from tests.support.operator_process import clean_environment
 from tests.support.telemetry import scrape, values
 
 pytestmark = pytest.mark.full
-
-NEVER = 10**6
 
 
 def is_primary(group, member):
@@ -73,14 +71,14 @@ def test_a_cut_off_primary_stops_acknowledging_to_a_client_beside_it(group, kube
 
 
 @contextmanager
-def operator_that_dies(group, die_at):
+def operator_process(group, **variables):
     flags = (
         f"--watch-namespace={group.namespace}",
         "--no-leader-elect",
         "--health-address=127.0.0.1:0",
         "--metrics=off",
     )
-    environment = clean_environment(KUBECONFIG=str(group.kube.kubeconfig), DIE_AT=str(die_at))
+    environment = clean_environment(KUBECONFIG=str(group.kube.kubeconfig), **variables)
     command = [sys.executable, "-m", "e2e.dying_operator", "run", "--no-visitors", *flags]
     with subprocess.Popen(
         command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
@@ -93,39 +91,35 @@ def operator_that_dies(group, die_at):
 
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize("change", ["failover", "switchover"])
-def test_an_operator_that_dies_at_every_point_of_a_change(group, cluster, operator, tmp_path, change):
+def test_an_operator_that_dies_at_every_point_of_a_change(group, cluster, operator, change):
     def is_whole():
         replicas = group.client(group.address_of(group.routed_to())).info("replication")["connected_slaves"]
         return replicas == 2 and group.wait_until_ready(after_epoch=epoch)
 
     group.create(size=3).wait_until_ready()
     operator.scale(0)
-    die_at, deaths = tmp_path / "die-at", []
+    deaths = []
     with writing(group) as writer:
-        for number in itertools.count():
+        while END not in deaths:
             old, epoch = group.primary, group.epoch
-            die_at.write_text(str(number))
-            with operator_that_dies(group, die_at) as dying:
+            with operator_process(group, SPARED=",".join(deaths)) as dying:
                 if change == "failover":
                     cluster.kill(group.namespace, old)
                 else:
-                    group.annotate({"keelhold.io/switchover": f"{group.replicas[0]}@{number}"})
+                    group.annotate({"keelhold.io/switchover": f"{group.replicas[0]}@{len(deaths)}"})
                 assert dying.wait(60) == 9
                 deaths.append(dying.stdout.read().strip())
             assert sum(is_primary(group, member) for member in group.children(POD)) <= 1
 
-            die_at.write_text(str(NEVER))
-            with operator_that_dies(group, die_at):
+            with operator_process(group):
                 eventually(lambda old=old: group.routed_to() != old, f"the Service to move {deaths[-1]}")
                 if change == "failover":
                     renew(group, old)
                 eventually(is_whole, "the group to be whole")
                 writer.wait_for_writes(20)
             assert [m for m in group.children(POD) if is_primary(group, m)] == [group.primary]
-            if deaths[-2:] == ["after Confirm", "after Save"]:
-                break
     print(deaths)
-    assert {"before Save", "after Detach", "after Promote", "after Attach", "after Route"} <= set(deaths)
+    assert {"before Save 1", "after Detach 1", "after Promote 1", "after Attach 1", "after Route 1"} <= set(deaths)
     result = writer.result()
     assert (result.lost_confirmed if change == "failover" else result.lost_acknowledged) == 0
 
