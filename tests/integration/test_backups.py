@@ -14,6 +14,7 @@ from keelhold.runtime.errors import Invalid
 from keelhold.runtime.kinds import CLAIM, JOB, POD, SECRET, SERVICE
 from keelhold.runtime.objects import condition_of, dig, timestamp, uid_of
 from tests.support.access import put_secret
+from tests.support.cli import back_up
 from tests.support.data import end_second, fill, holds, primary_client
 from tests.support.scenarios import wait_for_renewals
 from tests.support.tls_front import tls_front
@@ -41,7 +42,8 @@ def condition(group, name, reason):
 @pytest.mark.parametrize("engine", ["Valkey", "Redis"])
 def test_a_backup_is_verified_and_starts_another_redis(new_group, store, engine):
     source = new_group().create(size=2, engine=engine, backup={"store": store}).wait_until_ready()
-    values, backup = fill(source), start_backup(source)
+    values, (backup, exit_code) = fill(source), back_up(source)
+    assert (exit_code, source.status("backup", "lastBackup")) == (0, backup.name)
     backup.wait_for("Verified")
     assert backup.status("verification") == {"result": "Passed", "keys": len(values)}
     assert (backup.status("snapshot", "member"), "finalizers" in backup.body()["metadata"]) == (
@@ -140,7 +142,8 @@ def test_a_backup_that_a_server_cannot_load_fails_its_verification(group, store)
     group.edit(image=other_engine["status"]["image"])
     group.wait_for("Paused")  # Or that reconcile would put the status back.
     group.kube.patch(group.kind, group.namespace, group.name, other_engine, "status")
-    backup = start_backup(group)
+    backup, exit_code = back_up(group)
+    assert (exit_code, condition_of(group.body(), "BackedUp")["reason"]) == (1, "BackupFailed")
     assert "did not restore" in backup.wait_for("VerificationFailed")["message"]
     assert (backup.status("phase"), backup.status("verification")) == ("Failed", {"result": "Failed"})
     assert backup.name in condition(group, "BackedUp", "BackupFailed")["message"]

@@ -1,6 +1,5 @@
 """`restore`: a new Redis like the source, which starts from the source's store."""
 
-import asyncio
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -33,7 +32,6 @@ _COPIED = (
     "connectionSecret",
     "networkPolicy",
 )
-_REFRESH_SECONDS = 3
 _RUNNING = " Its archive is running, so later seconds are on their way."
 
 
@@ -97,14 +95,10 @@ def _moment(typed: str) -> str:
 
 async def _refreshed(session: Session, source: Json) -> Json:
     """Status can be an hour behind an idle archive."""
-    if dig(source, "spec", "backup", "continuous", "enabled"):
-        value = await session.request(source, RECONCILE_AT)
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_REFRESH_SECONDS):
-                while dig(source, "status", "lastHandledReconcileAt") != value:
-                    await asyncio.sleep(0.1)
-                    source = await session.get(Redis.kind, Key.of(source).name)
-    return source
+    if not dig(source, "spec", "backup", "continuous", "enabled"):
+        return source
+    value = await session.request(source, RECONCILE_AT)
+    return await session.caught_up(source, lambda now: dig(now, "status", "lastHandledReconcileAt") == value)
 
 
 def _from_archive(source: Json, moment: str | None, before_flush: bool) -> Json:

@@ -26,6 +26,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _POLL_SECONDS = 0.3
+_CATCH_UP_SECONDS = 5
 _INTERRUPTED = 130
 
 
@@ -100,6 +101,14 @@ class Session:
         patch = {"metadata": {"uid": uid_of(redis), "annotations": {annotation: value}}}
         await self.client.merge(Redis.kind, Key.of(redis), patch)
         return value
+
+    async def caught_up(self, redis: Json, is_current: Callable[[Json], bool]) -> Json:
+        """The Redis once its status is current, or as it was last seen: an operator that is away stops no command."""
+        with suppress(TimeoutError, ApiError):
+            async with asyncio.timeout(_CATCH_UP_SECONDS):
+                while not is_current(redis := await self.client.get(Redis.kind, Key.of(redis)) or redis):
+                    await asyncio.sleep(_POLL_SECONDS)
+        return redis
 
     async def events(self, body: Json) -> "Events":
         """Newest first. They only add detail, so no right to them is no fault."""

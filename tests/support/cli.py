@@ -1,0 +1,19 @@
+"""Commands run in the test's process, since the exit of another would hide what is true at the instant they end."""
+
+import logging
+
+from typer.testing import CliRunner
+
+from hack.handle import Handle
+from keelhold.api.backup import RedisBackup
+from keelhold.cli import app
+
+
+def back_up(group):
+    """The RedisBackup, and the command's exit code."""
+    backup = Handle(group.kube, group.namespace, f"{group.name}-asked", RedisBackup.kind)
+    flags = [f"--name={backup.name}", f"--namespace={group.namespace}", f"--kubeconfig={group.kube.kubeconfig}"]
+    try:
+        return backup, CliRunner().invoke(app, ["backup", group.name, *flags], catch_exceptions=False).exit_code
+    finally:
+        logging.disable(logging.NOTSET)
