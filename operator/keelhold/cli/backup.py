@@ -1,5 +1,6 @@
 """`backup`."""
 
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 
@@ -9,9 +10,11 @@ from keelhold.api.backup import RedisBackup
 from keelhold.api.base import Json
 from keelhold.api.redis import Redis
 from keelhold.cli.session import Failure, Pending, Session, readiness
+from keelhold.runtime.errors import ApiError
 from keelhold.runtime.objects import Key, dig
 
 _REPORTED_IN = {"Completed": "lastSuccessTime", "Failed": "lastFailureTime"}
+_REPORT_SECONDS = 5
 
 
 async def back_up(session: Session, name: str, backup_name: str | None, is_kept: bool) -> None:
@@ -34,7 +37,10 @@ async def _judge(session: Session, redis: Json, backup: Json) -> str | Pending:
         return Pending(message)
     # The Redis learns of the end a little later, and a `status` or a `restore` that follows would tell of an older one.
     field, ended = _REPORTED_IN[phase], backup["status"]["completionTime"]
-    await session.caught_up(redis, lambda now: dig(now, "status", "backup", field, default="") >= ended)
+    with suppress(ApiError, Failure):  # The backup's outcome stands, even if its Redis has gone.
+        await session.caught_up(
+            redis, _REPORT_SECONDS, lambda now: dig(now, "status", "backup", field, default="") >= ended
+        )
     if phase == "Failed":
         raise Failure(f"the backup {name} has failed: {message}")
     snapshot, keys = backup["status"]["snapshot"], dig(backup, "status", "verification", "keys")

@@ -32,6 +32,7 @@ _COPIED = (
     "connectionSecret",
     "networkPolicy",
 )
+_REFRESH_SECONDS = 3
 _RUNNING = " Its archive is running, so later seconds are on their way."
 
 
@@ -98,7 +99,9 @@ async def _refreshed(session: Session, source: Json) -> Json:
     if not dig(source, "spec", "backup", "continuous", "enabled"):
         return source
     value = await session.request(source, RECONCILE_AT)
-    return await session.caught_up(source, lambda now: dig(now, "status", "lastHandledReconcileAt") == value)
+    return await session.caught_up(
+        source, _REFRESH_SECONDS, lambda now: dig(now, "status", "lastHandledReconcileAt") == value
+    )
 
 
 def _from_archive(source: Json, moment: str | None, before_flush: bool) -> Json:

@@ -26,7 +26,6 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _POLL_SECONDS = 0.3
-_CATCH_UP_SECONDS = 5
 _INTERRUPTED = 130
 
 
@@ -102,12 +101,13 @@ class Session:
         await self.client.merge(Redis.kind, Key.of(redis), patch)
         return value
 
-    async def caught_up(self, redis: Json, is_current: Callable[[Json], bool]) -> Json:
+    async def caught_up(self, redis: Json, seconds: float, is_current: Callable[[Json], bool]) -> Json:
         """The Redis once its status is current, or as it was last seen: an operator that is away stops no command."""
-        with suppress(TimeoutError, ApiError):
-            async with asyncio.timeout(_CATCH_UP_SECONDS):
-                while not is_current(redis := await self.client.get(Redis.kind, Key.of(redis)) or redis):
-                    await asyncio.sleep(_POLL_SECONDS)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while not is_current(redis):
+                    await asyncio.sleep(0.1)
+                    redis = await self.get(Redis.kind, Key.of(redis).name)
         return redis
 
     async def events(self, body: Json) -> "Events":
