@@ -6,7 +6,6 @@ real cluster and the simulator implements for its model. So the simulator tests 
 
 import logging
 from collections.abc import Callable, Collection
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Protocol
 from weakref import WeakSet
@@ -135,8 +134,10 @@ class Executor:
             else:
                 self._result.completed_chains.append(chain)
         if set(self._record.pending_deletions) - self._unsettled:
-            with suppress(ApiError):  # The next pass then cancels the deletions again, which does no harm.
+            try:
                 await self._save(self._record)
+            except ApiError as error:  # The next pass then cancels the deletions again, which does no harm.
+                self._result.faults.append(f"{steps.describe(steps.Save(self._record))} failed: {error}")
         return self._result
 
     async def _execute(self, step: steps.Step) -> None:
