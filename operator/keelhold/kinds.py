@@ -1,5 +1,6 @@
 """Creates the reconcilers that an operator process runs. Register a new kind's reconciler here."""
 
+from collections.abc import Callable
 from typing import Any
 
 from keelhold.api.calculator import Add, Divide, Multiply, Subtract
@@ -14,7 +15,7 @@ from keelhold.redis.replicated.reconciler import RedisReconciler
 from keelhold.redis.users.reconciler import UserReconciler
 from keelhold.runtime.access import cluster_domain
 from keelhold.runtime.cluster import Cluster
-from keelhold.runtime.leader import Leadership
+from keelhold.runtime.leader import ExternalLeadership, Leadership
 from keelhold.runtime.reconciler import Reconciler
 from keelhold.settings import Settings
 from keelhold.visitors import tiers
@@ -22,9 +23,11 @@ from keelhold.visitors.reconciler import VisitorsReconciler
 
 
 async def reconcilers(
-    settings: Settings, cluster: Cluster, namespace: str, leadership: Leadership
+    settings: Settings, cluster: Cluster, namespace: str, is_leading: Leadership | Callable[[], bool]
 ) -> list[Reconciler[Any]]:
     """Returns the reconcilers that the settings enable. `namespace` is the namespace in which the operator runs.
+
+    `is_leading` is this replica's `Leadership`, or a function that says whether it leads.
 
     It asks the API server whether the cluster is OpenShift.
     """
@@ -46,6 +49,7 @@ async def reconcilers(
         patch_updates_at_once=settings.patch_updates_at_once,
         allows_config_get=settings.allow_config_get,
     )
+    leadership = is_leading if isinstance(is_leading, Leadership) else ExternalLeadership(is_leading)
     supervisor = FailoverSupervisor(cluster, leadership)
     users = UserReconciler(cluster, supervisor.feature_states_of)
     backups = BackupReconciler(

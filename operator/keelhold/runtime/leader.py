@@ -70,6 +70,16 @@ class Leadership:
         """Returns once the former leader's Lease would have expired. Call it only while this replica leads."""
 
 
+class ExternalLeadership(Leadership):
+    """Leads whenever `is_leading` says so. It is for a program that elects its leader by other means."""
+
+    def __init__(self, is_leading: Callable[[], bool]) -> None:
+        self._is_leading = is_leading
+
+    def is_leading(self) -> bool:
+        return self._is_leading()
+
+
 class Elector(Leadership):
     """Competes for the Lease `key` under the unique name `identity`. `seconds` is the duration of the Lease."""
 
