@@ -5,10 +5,12 @@ from types import SimpleNamespace
 
 import pytest
 
+from keelhold.redis import planner
 from keelhold.redis.failover.pacing import Pacer
+from keelhold.redis.failover.snapshot import LastPass
 from keelhold.redis.members import heartbeat
 from keelhold.runtime.fairness import take_turn
-from tests.unit.situations import healthy
+from tests.unit.situations import down, healthy
 
 BACKLOG = 1000
 
@@ -55,3 +57,18 @@ async def test_a_routine_pass_waits_for_a_failover_but_the_heartbeat_goes_on(mon
         assert not woken.is_set()
         monkeypatch.setattr(heartbeat, "is_paused", lambda: False)
         await woken.wait()
+
+
+@pytest.mark.parametrize(
+    ("seen", "closed", "pauses"),
+    [
+        (healthy(), "g-0", True),
+        (healthy(), "g-1", False),
+        (healthy(), "", False),
+        (down(healthy(), "g-0"), "g-0", False),
+    ],
+    ids=["the primary", "a replica", "no member", "a primary that was already down"],
+)
+def test_other_work_pauses_only_when_a_serving_primary_closes_its_connection(seen, closed, pauses):
+    links = {(name, s.run_id): SimpleNamespace(is_open=name != closed) for name, s in healthy().servers.items()}
+    assert LastPass(seen, planner.plan(seen).report, 0).has_lost_primary(links) is pauses

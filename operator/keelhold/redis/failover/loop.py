@@ -192,7 +192,7 @@ class FailoverLoop:
             return _IDLE_SECONDS
         if not self._may_observe(redis):
             return _LEASE_RECHECK_SECONDS
-        if self._has_lost_primary():
+        if self.last_pass and self.last_pass.has_lost_primary(self._connections):
             pause_for_failover()  # In a large fleet, the other groups would slow down the reads that confirm a crash.
         pods, certificates = cached_pods(self._children, redis.name), self.secrets.certificates.get()
         readings = await self._links.read(self._endpoints(pods), Login.of(credentials, certificates))
@@ -217,12 +217,6 @@ class FailoverLoop:
         servers = MemberActions(reached, credentials, self.follower.link)
         executor = Executor(api, servers, seen, redis.record, self._verified_connections, self._is_leading)
         return await self._execute(executor, seen, plan)
-
-    def _has_lost_primary(self) -> bool:
-        """True if the connection to the primary that the last pass found serving has closed since."""
-        primary = self.last_pass.seen.serving_primary if self.last_pass else None
-        connection = self._connections.get((primary.name, primary.run_id)) if primary else None
-        return connection is not None and not connection.is_open
 
     def _may_observe(self, redis: StoredRedis) -> bool:
         """False if another replica may be managing the group, because logging in would close its connections."""

@@ -1,11 +1,13 @@
 """Defines what a failover loop publishes: the roles for the reconciler, and its last observation for the metrics."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
 from keelhold.api.redis import Role
 from keelhold.redis.planner.observation import Contact, Observation
 from keelhold.redis.planner.steps import Report
+from keelhold.resp.connection import Connection
 
 _UNREACHABLE_AFTER_SECONDS = 10.0
 
@@ -51,6 +53,12 @@ class LastPass:
     report: Report
     at: float
     """The time of the pass, in seconds on the monotonic clock."""
+
+    def has_lost_primary(self, connections: Mapping[tuple[str, str], Connection]) -> bool:
+        """True if the connection to the primary that was serving has closed since. The keys are name and run ID."""
+        primary = self.seen.serving_primary
+        connection = connections.get((primary.name, primary.run_id)) if primary else None
+        return connection is not None and not connection.is_open
 
 
 def roles_of(seen: Observation) -> dict[str, Role]:
