@@ -24,7 +24,7 @@ import hiredis
 
 from hack.bench.lab import Lab
 from hack.bench.processes import cpu_seconds, peak_megabytes
-from hack.bench.report import Baseline, Row
+from hack.bench.report import Baseline, Row, line
 from hack.infra.s3 import S3Server
 from hack.tasks import exit_with
 from hack.testkit.handle import eventually
@@ -48,7 +48,8 @@ _NewMember = Callable[[str], Standalone]
 
 def bench(megabytes: Sequence[int], engines: Sequence[str], seconds: int, write_bytes: int) -> None:
     for engine, size in product(engines, megabytes):
-        _measure(engine, size, seconds, write_bytes, _compare_backups, _ROUNDS)
+        for row in _measure(engine, size, seconds, write_bytes, _compare_backups, _ROUNDS):
+            print(f"  {line(row.cells())}", flush=True)
 
 
 def restore(lab: Lab) -> Iterator[Row]:
@@ -95,8 +96,7 @@ def _restore(member: _NewMember, title: str, target: dict[str, Any], keys: int, 
     fetch, load = (statistics.median(each) for each in zip(*times, strict=True))
     disk = statistics.median(_disk_seconds(size) for _ in range(rounds))
     print(
-        f"  {title}: {fetch + load:.2f} s ({fetch:.2f} s to download); "
-        f"baseline, loading alone: {load:.2f} s; ratio {(fetch + load) / load:.2f}; peak memory {peak:.0f} MB; "
+        f"  {title}: {fetch:.2f} s to download; peak memory {peak:.0f} MB; "
         f"only writing and syncing its {size / 1e6:,.0f} MB: {disk:.2f} s",
         flush=True,
     )

@@ -17,6 +17,7 @@ LIVE = {
     "client-output-buffer-limit": "pubsub 1mb 0 0",
     "slave-lazy-flush": "no",
 }
+# `shutdown-on-sigterm` follows the member's role, which test_partial_resync.py checks.
 OWN_TO_A_PROCESS = ("bind", "dir", "replicaof", "slaveof", "announce-ip", "auth", "shutdown-on-sigterm")
 
 

@@ -4,6 +4,7 @@ It changes configuration parameters live where the server allows that. For every
 to replace the pods, which the loop does one at a time.
 """
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -59,21 +60,25 @@ async def update_members(context: ReconcileContext) -> PendingUpdates:
     image, the parameters or the next pod are rejected. No pod is replaced in those cases. It also raises `Halt` while a
     change of the memory settings is held.
     """
-    outdated: set[str] = set()
+    outdated: frozenset[str] = frozenset()
     try:
-        pending = await _update_members(context, outdated)
+        pods = context.pods()
+        pending = await _find_updates(context, pods)
+        if pending.to_replace and not (context.memory_hold and context.memory_hold.keeps_pods):
+            await MemberPods(context).check_next_pod(pending.to_replace[0])
+            outdated = frozenset(pods[name].uid for name in pending.to_replace)
     finally:
         # The last request stands until now. Withdrawing it meanwhile would hide a deletion that keeps failing.
-        context.loop.replace_pods(frozenset(outdated), context.redis.metadata.generation)
+        context.loop.replace_pods(outdated, context.redis.metadata.generation)
     # Before the first snapshot, the data is about to be measured. The snapshot then triggers another reconcile.
     if context.memory_hold and context.snapshot:
         raise Halt(Stalled(Reason.MEMORY_CHANGE_HELD, context.memory_hold.message, _HOLD_RECHECK_SECONDS))
     return pending
 
 
-async def _update_members(context: ReconcileContext, outdated: set[str]) -> PendingUpdates:
-    """Does the work of `update_members`. Its last action is to add the UIDs of the pods to replace to `outdated`."""
-    redis, pods, pending = context.redis, context.pods(), PendingUpdates()
+async def _find_updates(context: ReconcileContext, pods: Mapping[str, MemberPod]) -> PendingUpdates:
+    """Checks the image, sets the parameters that need no new pod, and returns what is left to do."""
+    redis, pending = context.redis, PendingUpdates()
     if redis.spec.hibernated:
         await context.children.delete(POD, context.children.cached(POD, names.trial_pod(context.name)))
         return pending
@@ -92,10 +97,6 @@ async def _update_members(context: ReconcileContext, outdated: set[str]) -> Pend
             pending.to_configure.append(pod.name)
     if is_config_accepted:
         context.attempt.update_status(RedisStatus(config=None))
-
-    if pending.to_replace and not (context.memory_hold and context.memory_hold.keeps_pods):
-        await MemberPods(context).check_next_pod(pending.to_replace[0])
-        outdated.update(pods[name].uid for name in pending.to_replace)
     return pending
 
 
