@@ -1,6 +1,8 @@
 """Tests that a group which may need a failover does not wait behind the routine work of a busy operator."""
 
 import asyncio
+from contextlib import ExitStack
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -72,3 +74,15 @@ async def test_a_routine_pass_waits_for_a_failover_but_the_heartbeat_goes_on(mon
 def test_other_work_pauses_only_when_a_serving_primary_closes_its_connection(seen, closed, pauses):
     links = {(name, s.run_id): SimpleNamespace(is_open=name != closed) for name, s in healthy().servers.items()}
     assert LastPass(seen, planner.plan(seen).report, 0).has_lost_primary(links) is pauses
+
+
+@pytest.mark.parametrize(("groups", "passes"), [(heartbeat.LARGE_FLEET, 4), (heartbeat.LARGE_FLEET + 1, 2)])
+async def test_a_large_fleet_gets_half_as_many_routine_passes(groups, passes):
+    woken = []
+    with ExitStack() as stack:
+        for number in range(1, groups):
+            stack.enter_context(heartbeat.Heartbeat(number, lambda: None).watching([]))
+        for second in range(4 * heartbeat.PASS_EVERY_SECONDS):
+            with (beating := heartbeat.Heartbeat(0, partial(woken.append, second))).watching([]):
+                beating._beat(second)
+    assert len(woken) == passes

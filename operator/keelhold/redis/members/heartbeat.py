@@ -9,7 +9,7 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, ClassVar
 
 from keelhold.redis.members import stamps
 from keelhold.redis.planner.observation import Server
@@ -18,6 +18,8 @@ from keelhold.runtime.fairness import is_paused
 
 PASS_EVERY_SECONDS = 15
 """A healthy group gets a pass this often, for its metrics and for anything that the heartbeat does not cover."""
+LARGE_FLEET = 500
+"""With more healthy groups than this, those passes are half as frequent. They would take a third of the idle CPU."""
 
 # Waking the process for each group would take a third more CPU, but a larger batch would delay a failover.
 _GROUPS_PER_BATCH = 32
@@ -84,10 +86,13 @@ def _number(pattern: re.Pattern[str], info: str) -> int:
 class Heartbeat:
     """Watches one group between two passes. It uses timers and callbacks, because a task for each read costs more."""
 
+    _watching: ClassVar[int] = 0
+    """The number of groups in this process that are between two passes."""
+
     def __init__(self, number: int, wake: Callable[[], None]) -> None:
         """`number` counts the groups of the process, and spreads their heartbeats and their passes over time."""
         self._phase = number // _GROUPS_PER_BATCH * _GOLDEN_RATIO % 1
-        self._second_of_pass = number % PASS_EVERY_SECONDS
+        self._number = number
         self._wake = wake
         self._is_pass_due = False
         self._checks: list[tuple[Connection, Callable[[list[Any]], None]]] = []
@@ -99,9 +104,11 @@ class Heartbeat:
         self._checks = [(connection, self._check_for(Expectation(server))) for connection, server in members]
         self._is_pass_due = False
         self._schedule(int(time.monotonic() - self._phase) + 1)
+        Heartbeat._watching += 1
         try:
             yield
         finally:
+            Heartbeat._watching -= 1
             assert self._timer
             self._timer.cancel()
 
@@ -114,7 +121,8 @@ class Heartbeat:
 
     def _beat(self, second: int, may_wait: bool = True) -> None:
         is_missing = any(link.polled_at is not None or not link.is_open for link, _ in self._checks)
-        self._is_pass_due |= second % PASS_EVERY_SECONDS == self._second_of_pass
+        interval = PASS_EVERY_SECONDS * (2 if Heartbeat._watching > LARGE_FLEET else 1)
+        self._is_pass_due |= (second - self._number) % interval == 0
         is_giving_way = is_paused()
         if is_missing or (self._is_pass_due and not is_giving_way):
             self._wake()
