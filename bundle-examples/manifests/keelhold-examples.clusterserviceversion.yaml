@@ -300,6 +300,8 @@ spec:
                 env:
                 - name: RELATED_IMAGE_ARCHIVE
                   value: localhost/keelhold:0.1.0
+                - name: RELATED_IMAGE_EXPORTER
+                  value: docker.io/oliver006/redis_exporter:v1.99.0
                 - name: RELATED_IMAGE_APPS
                   value: localhost/keelhold-apps:0.1.0
                 - name: WATCH_NAMESPACE
@@ -723,5 +725,7 @@ spec:
     image: localhost/keelhold:0.1.0
   - name: archive
     image: localhost/keelhold:0.1.0
+  - name: exporter
+    image: docker.io/oliver006/redis_exporter:v1.99.0
   - name: apps
     image: localhost/keelhold-apps:0.1.0

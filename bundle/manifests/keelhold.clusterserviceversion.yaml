@@ -204,6 +204,16 @@ spec:
         displayName: Bootstrap
         description: The initial data of a new group, from a backup, a continuous archive or a running server. It is applied
           only once, and is refused if the group's PVCs already hold data.
+      - path: sentinel
+        displayName: Sentinel
+        description: Settings for the Sentinel protocol, for clients that are configured to find the primary through Sentinel.
+      - path: metrics
+        displayName: Metrics
+        description: Settings for redis_exporter, which publishes the metrics of the servers themselves.
+      - path: modules
+        displayName: Modules
+        description: The modules that the servers load, in this order. A change replaces the pods. A module that the primary
+          has run with is unloaded only after you have confirmed that, because its keys could no longer be read.
       statusDescriptors:
       - path: observedGeneration
         displayName: Observed generation
@@ -250,6 +260,9 @@ spec:
         displayName: Databases
         description: The number of databases that the primary has run with. `spec.config.databases` cannot be set lower than
           this.
+      - path: modules
+        displayName: Modules
+        description: The modules that the primary has run with. Each stays loaded until you have confirmed its removal.
       - path: config
         displayName: Config
         description: The configuration parameters that new pods start with while the servers reject `spec.config`. It is absent
@@ -539,6 +552,8 @@ spec:
                   value: docker.io/library/redis:8.8.4
                 - name: RELATED_IMAGE_ARCHIVE
                   value: localhost/keelhold:0.1.0
+                - name: RELATED_IMAGE_EXPORTER
+                  value: docker.io/oliver006/redis_exporter:v1.99.0
                 - name: RELATED_IMAGE_MYSQL
                   value: docker.io/library/mysql:8.4
                 - name: RELATED_IMAGE_APPS
@@ -753,6 +768,7 @@ spec:
           - monitoring.coreos.com
           resourceNames:
           - keelhold
+          - keelhold-servers
           resources:
           - prometheusrules
           - servicemonitors
@@ -962,6 +978,8 @@ spec:
     image: docker.io/library/redis:8.8.4
   - name: archive
     image: localhost/keelhold:0.1.0
+  - name: exporter
+    image: docker.io/oliver006/redis_exporter:v1.99.0
   - name: mysql
     image: docker.io/library/mysql:8.4
   - name: apps

@@ -133,6 +133,20 @@ spec:
                       `50Gi`. It must be at least `size`, and the StorageClass must allow volume expansion. By default the
                       PVCs do not grow by themselves.
                     x-kubernetes-int-or-string: true
+                  annotations:
+                    additionalProperties:
+                      maxLength: 4096
+                      type: string
+                    description: Additional annotations for each PVC, such as those that a backup tool or a storage driver
+                      reads.
+                    maxProperties: 32
+                    type: object
+                    x-kubernetes-validations:
+                    - message: 'a key is not valid for an annotation: write it like example.com/backup-policy'
+                      rule: self.all(key, size(key) <= 253 && key.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                    - message: 'the keys under keelhold.io, pv.kubernetes.io, volume.kubernetes.io and volume.beta.kubernetes.io
+                        belong to the operator and to Kubernetes: use other keys, and storageClassName for the StorageClass'
+                      rule: self.all(key, !key.matches('^(keelhold[.]io|(pv|volume|volume[.]beta)[.]kubernetes[.]io)/'))
                 type: object
                 default: {}
               failover:
@@ -254,10 +268,10 @@ spec:
                     the parameters in a file cannot be checked: put each of them in spec.config'')[0]'
                   rule: '!self.exists(name, name.matches(''^(?i)(include)$''))'
                 - message: 'a key is not allowed, because the servers that verify backups and check images do not read spec.config,
-                    and would lack the module: set spec.image to an image whose entrypoint loads the module'
+                    and would lack the module: list the module in spec.modules'
                   messageExpression: 'self.map(name, name.matches(''^(?i)(loadmodule|enable-module-command)$''), name + ''
                     is not allowed, because the servers that verify backups and check images do not read spec.config, and
-                    would lack the module: set spec.image to an image whose entrypoint loads the module'')[0]'
+                    would lack the module: list the module in spec.modules'')[0]'
                   rule: '!self.exists(name, name.matches(''^(?i)(loadmodule|enable-module-command)$''))'
                 - message: 'a key is not allowed, because the operator, replication and the AOF need the usual names of commands:
                     deny the command with an ACL rule such as -flushall, in spec.auth.rules or in a RedisUser'
@@ -433,7 +447,15 @@ spec:
                       x-kubernetes-preserve-unknown-fields: true
                     type: array
                   volumes:
-                    description: Additional volumes for the sidecars to mount, written as in a Pod spec.
+                    description: Additional volumes for the sidecars and the init containers to mount, written as in a Pod
+                      spec.
+                    items:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  initContainers:
+                    description: Containers that run to completion before each member's server starts. They get the same default
+                      `securityContext` as the sidecars. They must not change the files on the volume `data`.
                     items:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
@@ -625,6 +647,19 @@ spec:
                           type: string
                         maxItems: 64
                         type: array
+                      nodePort:
+                        maximum: 65535
+                        minimum: 1
+                        type: integer
+                        description: The node port for the unencrypted port 6379 of a NodePort or LoadBalancer Service. By
+                          default Kubernetes picks a free one.
+                        format: int64
+                      tlsNodePort:
+                        maximum: 65535
+                        minimum: 1
+                        type: integer
+                        description: The node port for the TLS port 6380. By default Kubernetes picks a free one.
+                        format: int64
                     type: object
                     description: Settings for the read-write Service `<name>-rw`, which routes to the primary.
                     x-kubernetes-validations:
@@ -634,6 +669,11 @@ spec:
                     - message: 'externalTrafficPolicy needs type: NodePort or LoadBalancer. Set one of these types, or remove
                         the field'
                       rule: self.type != 'ClusterIP' || !has(self.externalTrafficPolicy)
+                    - message: 'nodePort and tlsNodePort need type: NodePort or LoadBalancer. Set one of these types, or remove
+                        them'
+                      rule: self.type != 'ClusterIP' || !(has(self.nodePort) || has(self.tlsNodePort))
+                    - message: 'nodePort and tlsNodePort are the same: give each its own port, or remove one'
+                      rule: '!has(self.nodePort) || !has(self.tlsNodePort) || self.nodePort != self.tlsNodePort'
                     default: {}
                   ro:
                     properties:
@@ -685,6 +725,19 @@ spec:
                           type: string
                         maxItems: 64
                         type: array
+                      nodePort:
+                        maximum: 65535
+                        minimum: 1
+                        type: integer
+                        description: The node port for the unencrypted port 6379 of a NodePort or LoadBalancer Service. By
+                          default Kubernetes picks a free one.
+                        format: int64
+                      tlsNodePort:
+                        maximum: 65535
+                        minimum: 1
+                        type: integer
+                        description: The node port for the TLS port 6380. By default Kubernetes picks a free one.
+                        format: int64
                     type: object
                     description: Settings for the read-only Service `<name>-ro`, which routes to the replicas that are in
                       sync.
@@ -695,10 +748,17 @@ spec:
                     - message: 'externalTrafficPolicy needs type: NodePort or LoadBalancer. Set one of these types, or remove
                         the field'
                       rule: self.type != 'ClusterIP' || !has(self.externalTrafficPolicy)
+                    - message: 'nodePort and tlsNodePort need type: NodePort or LoadBalancer. Set one of these types, or remove
+                        them'
+                      rule: self.type != 'ClusterIP' || !(has(self.nodePort) || has(self.tlsNodePort))
+                    - message: 'nodePort and tlsNodePort are the same: give each its own port, or remove one'
+                      rule: '!has(self.nodePort) || !has(self.tlsNodePort) || self.nodePort != self.tlsNodePort'
                     default: {}
                   aliases:
                     description: The names of additional Services that route to the primary. To move clients to another Redis
-                      without reconfiguring them, add the alias to that Redis and then remove it here.
+                      without reconfiguring them, add the alias to that Redis and then remove it here. A Service that already
+                      has such a name is taken over, with its IP address, if it has the annotation `keelhold.io/adopt-into`
+                      with the name of this Redis.
                     items:
                       maxLength: 63
                       pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
@@ -1356,6 +1416,140 @@ spec:
                   rule: '[has(self.backup), has(self.archive), has(self.external)].exists_one(given, given)'
                 description: The initial data of a new group, from a backup, a continuous archive or a running server. It
                   is applied only once, and is refused if the group's PVCs already hold data.
+              sentinel:
+                description: Settings for the Sentinel protocol, for clients that are configured to find the primary through
+                  Sentinel.
+                properties:
+                  enabled:
+                    description: If true, each member's pod gets a sidecar that answers the Sentinel protocol on port 26379,
+                      behind the Service `<name>-sentinel` and the aliases. It only reports the operator's decisions. Changing
+                      this field replaces the pods.
+                    type: boolean
+                    default: false
+                  masterName:
+                    description: The name under which clients ask for the primary.
+                    maxLength: 128
+                    pattern: ^[-A-Za-z0-9_.]+$
+                    type: string
+                    default: mymaster
+                  requirePassword:
+                    description: If true, a client must log in to the Sentinel port as one of the group's ACL users. If false,
+                      it may do so, and is also answered without a login. This field has no effect while `spec.auth.enabled`
+                      is false.
+                    type: boolean
+                    default: false
+                  resources:
+                    description: The CPU and memory of the sidecar. By default it requests 10m of CPU and 32Mi of memory,
+                      and its memory limit is 256Mi.
+                    properties:
+                      requests:
+                        additionalProperties:
+                          maxLength: 32
+                          pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                          x-kubernetes-int-or-string: true
+                        description: 'The resources that the scheduler reserves for the container, such as `cpu: 500m` and
+                          `memory: 1Gi`.'
+                        maxProperties: 32
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'memory must be at least 8Mi: write it like 512Mi, because 512m means about half a byte'
+                          rule: '!(''memory'' in self) || !quantity(string(self[''memory''])).isLessThan(quantity(''8Mi''))'
+                      limits:
+                        additionalProperties:
+                          maxLength: 32
+                          pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                          x-kubernetes-int-or-string: true
+                        description: 'The maximum resources that the container may use, such as `memory: 2Gi`.'
+                        maxProperties: 32
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'memory must be at least 8Mi: write it like 512Mi, because 512m means about half a byte'
+                          rule: '!(''memory'' in self) || !quantity(string(self[''memory''])).isLessThan(quantity(''8Mi''))'
+                    type: object
+                type: object
+              metrics:
+                description: Settings for redis_exporter, which publishes the metrics of the servers themselves.
+                properties:
+                  enabled:
+                    description: If true, each member's pod gets a redis_exporter sidecar on port 9121, behind the Service
+                      `<name>-metrics`. Changing this field replaces the pods.
+                    type: boolean
+                    default: false
+                  image:
+                    maxLength: 512
+                    pattern: ^\S*$
+                    type: string
+                    description: The image of redis_exporter. By default each new pod gets the operator's default image.
+                  resources:
+                    description: The CPU and memory of the sidecar. By default it requests 10m of CPU and 32Mi of memory,
+                      and its memory limit is 128Mi.
+                    properties:
+                      requests:
+                        additionalProperties:
+                          maxLength: 32
+                          pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                          x-kubernetes-int-or-string: true
+                        description: 'The resources that the scheduler reserves for the container, such as `cpu: 500m` and
+                          `memory: 1Gi`.'
+                        maxProperties: 32
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'memory must be at least 8Mi: write it like 512Mi, because 512m means about half a byte'
+                          rule: '!(''memory'' in self) || !quantity(string(self[''memory''])).isLessThan(quantity(''8Mi''))'
+                      limits:
+                        additionalProperties:
+                          maxLength: 32
+                          pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                          x-kubernetes-int-or-string: true
+                        description: 'The maximum resources that the container may use, such as `memory: 2Gi`.'
+                        maxProperties: 32
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'memory must be at least 8Mi: write it like 512Mi, because 512m means about half a byte'
+                          rule: '!(''memory'' in self) || !quantity(string(self[''memory''])).isLessThan(quantity(''8Mi''))'
+                    type: object
+                  from:
+                    description: The clients that may read the metrics while `spec.networkPolicy.enabled` is true, written
+                      like the `from` peers of a NetworkPolicy. By default every pod in the cluster may.
+                    items:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    maxItems: 64
+                    type: array
+                type: object
+              modules:
+                description: The modules that the servers load, in this order. A change replaces the pods. A module that the
+                  primary has run with is unloaded only after you have confirmed that, because its keys could no longer be
+                  read.
+                items:
+                  description: A module that the servers load when they start.
+                  properties:
+                    path:
+                      description: The absolute path of the module's file in the server's image.
+                      maxLength: 256
+                      pattern: ^(/[A-Za-z0-9_][-A-Za-z0-9_.+]*)+$
+                      type: string
+                      x-kubernetes-validations:
+                      - message: 'a module must be a file of the server''s image, and not of a volume: add it to the image
+                          in spec.image'
+                        rule: '!self.matches(''^/(data/|dev/|proc/|sys/|etc/keelhold)'')'
+                    args:
+                      description: The arguments for the module, one word in each item. They appear in the pod, so they must
+                        not be secret.
+                      items:
+                        maxLength: 256
+                        pattern: ^-?[A-Za-z0-9_./:=,@+][-A-Za-z0-9_./:=,@+]*$
+                        type: string
+                      maxItems: 32
+                      type: array
+                  required:
+                  - path
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - path
+                x-kubernetes-list-type: map
             type: object
             description: The desired state of the Redis group.
             default: {}
@@ -1445,6 +1639,37 @@ spec:
                 description: The number of databases that the primary has run with. `spec.config.databases` cannot be set
                   lower than this.
                 format: int64
+              modules:
+                description: The modules that the primary has run with. Each stays loaded until you have confirmed its removal.
+                items:
+                  description: A module that the servers load when they start.
+                  properties:
+                    path:
+                      description: The absolute path of the module's file in the server's image.
+                      maxLength: 256
+                      pattern: ^(/[A-Za-z0-9_][-A-Za-z0-9_.+]*)+$
+                      type: string
+                      x-kubernetes-validations:
+                      - message: 'a module must be a file of the server''s image, and not of a volume: add it to the image
+                          in spec.image'
+                        rule: '!self.matches(''^/(data/|dev/|proc/|sys/|etc/keelhold)'')'
+                    args:
+                      description: The arguments for the module, one word in each item. They appear in the pod, so they must
+                        not be secret.
+                      items:
+                        maxLength: 256
+                        pattern: ^-?[A-Za-z0-9_./:=,@+][-A-Za-z0-9_./:=,@+]*$
+                        type: string
+                      maxItems: 32
+                      type: array
+                  required:
+                  - path
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - path
+                x-kubernetes-list-type: map
               config:
                 additionalProperties:
                   type: string
@@ -1931,5 +2156,13 @@ spec:
           fieldPath: .spec.tls
         - rule: '!has(self.spec.service) || !has(self.spec.service.aliases) || ![''rw'', ''ro'', ''members''].exists(suffix,
             self.metadata.name + ''-'' + suffix in self.spec.service.aliases)'
+          message: 'an alias has the same name as one of this Redis''s own Services: remove that alias'
+          fieldPath: .spec.service.aliases
+        - rule: '!has(self.spec.sentinel) || !self.spec.sentinel.enabled || !has(self.spec.service) || !has(self.spec.service.aliases)
+            || !(self.metadata.name + ''-sentinel'' in self.spec.service.aliases)'
+          message: 'an alias has the same name as one of this Redis''s own Services: remove that alias'
+          fieldPath: .spec.service.aliases
+        - rule: '!has(self.spec.metrics) || !self.spec.metrics.enabled || !has(self.spec.service) || !has(self.spec.service.aliases)
+            || !(self.metadata.name + ''-metrics'' in self.spec.service.aliases)'
           message: 'an alias has the same name as one of this Redis''s own Services: remove that alias'
           fieldPath: .spec.service.aliases

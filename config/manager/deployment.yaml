@@ -47,6 +47,8 @@ spec:
               value: docker.io/library/redis:8.8.4
             - name: RELATED_IMAGE_ARCHIVE
               value: localhost/keelhold:0.1.0
+            - name: RELATED_IMAGE_EXPORTER
+              value: docker.io/oliver006/redis_exporter:v1.99.0
             - name: RELATED_IMAGE_MYSQL
               value: docker.io/library/mysql:8.4
             - name: RELATED_IMAGE_APPS

@@ -6,9 +6,9 @@ rules:
   # Server-side apply names the object even when it creates it, so create can be limited by name.
   - apiGroups: [monitoring.coreos.com]
     resources: [prometheusrules, servicemonitors]
-    resourceNames: [keelhold]
+    resourceNames: [keelhold, keelhold-servers]
     verbs: [get, create, patch, delete]
-  # The metrics Service owns both objects, so that they are deleted when the operator is uninstalled.
+  # The metrics Service owns these objects, so that they are deleted when the operator is uninstalled.
   - apiGroups: [""]
     resources: [services]
     resourceNames: [keelhold-metrics]

@@ -1,4 +1,4 @@
-"""Runs a pod's archive containers and Jobs as processes.
+"""Runs a pod's sidecars and Jobs as processes.
 
 A folder takes the place of the container's root filesystem.
 """
@@ -19,6 +19,10 @@ from keelhold.redis.manifests.pod import ENTRYPOINT
 from keelhold.runtime.errors import ApiError
 from keelhold.runtime.kinds import POD, SECRET
 from keelhold.runtime.objects import Key, dig
+from keelhold.sentinel.settings import SETTINGS_FILE
+
+OWN_SIDECARS = ("archive", "sentinel")
+"""The containers that run Keelhold's own image."""
 
 # Turns a member's DNS name into its address.
 Resolver = Callable[[str], str]
@@ -56,14 +60,19 @@ def mount(kube: Kube, pod: Json, container: Json, root: Path, data: Path, resolv
             if name == "task.json":
                 task = json.loads(text)
                 text = json.dumps(task | {"hosts": [resolve(host) for host in task["hosts"]]})
+            elif name == SETTINGS_FILE:
+                settings = json.loads(text)
+                hosts = [resolve(f"{member}.{settings['domain']}") for member in settings["members"]]
+                text = json.dumps(settings | {"hosts": hosts})
             (folder / ".new").write_text(text)
             (folder / ".new").replace(folder / name)
 
 
 def start(container: Json, root: Path, address: str = "") -> subprocess.Popen[bytes]:
     """Starts the container's command as a process that uses the files under `root`."""
-    if container["name"] == "archive":
+    if container["name"] in OWN_SIDECARS:
         command, path = [sys.executable, *container["command"][1:], f"--root={root}"], ""
+        command += [f"--bind={address}"] if container["name"] == "sentinel" else []
     else:
         local = {ENTRYPOINT: "", "/dev/termination-log": f"{root}/dev/termination-log"}
         command, path = container["command"], str(programs_of(container["image"]))

@@ -21,6 +21,7 @@ from hack.testkit import containers
 from hack.testkit.addresses import new_address
 from keelhold.api.base import Json
 from keelhold.redis.manifests.pod import ENTRYPOINT
+from keelhold.redis.names import config_file
 from keelhold.runtime.client import path_of
 from keelhold.runtime.drift import digest
 from keelhold.runtime.errors import ApiError
@@ -37,11 +38,15 @@ class _Container:
     data: Path
     process: subprocess.Popen[bytes] = field(init=False)
     held: bool = False
-    sidecar: subprocess.Popen[bytes] | None = None
+    sidecars: dict[str, subprocess.Popen[bytes]] = field(default_factory=dict)
     mounted_at: float = 0.0
 
     def __post_init__(self) -> None:
         self.start()
+
+    @property
+    def processes(self) -> list[subprocess.Popen[bytes]]:
+        return [self.process, *self.sidecars.values()]
 
     def start(self) -> None:
         with (self.folder / "log").open("wb") as log:
@@ -49,7 +54,7 @@ class _Container:
             self.process = subprocess.Popen(self.command, stdout=log, stderr=log, restore_signals=False)
 
     def end(self) -> None:
-        for process in filter(None, (self.process, self.sidecar)):
+        for process in self.processes:
             process.kill()
             process.wait()
 
@@ -131,6 +136,10 @@ class Node:
         with self._lock:
             self._find(namespace, pod).process.send_signal(number)
 
+    def send_to_sidecar(self, namespace: str, pod: str, container: str, number: int) -> None:
+        with self._lock:
+            self._find(namespace, pod).sidecars[container].send_signal(number)
+
     def limit_file_size(self, namespace: str, pod: str, size: int = resource.RLIM_INFINITY) -> None:
         """Stands in for a full volume: the server cannot write past this size in any file."""
         with self._lock:
@@ -190,15 +199,16 @@ class Node:
             elif container.process.poll() is not None:
                 self._restart(pod, container)
             elif time.monotonic() > container.mounted_at + 1:
-                self._keep_sidecar(pod, container)
+                self._keep_sidecars(pod, container)
 
-    def _keep_sidecar(self, pod: Json, server: _Container) -> None:
+    def _keep_sidecars(self, pod: Json, server: _Container) -> None:
         server.mounted_at = time.monotonic()
         self._project_certificates(pod, server.folder)
-        for container in (each for each in pod["spec"]["containers"] if each["name"] == "archive"):
-            containers.mount(self._kube, pod, container, server.folder / "archive", server.data, self._resolve)
-            if server.sidecar is None or server.sidecar.poll() is not None:
-                server.sidecar = containers.start(container, server.folder / "archive", server.address)
+        for container in (each for each in pod["spec"]["containers"] if each["name"] in containers.OWN_SIDECARS):
+            name = container["name"]
+            containers.mount(self._kube, pod, container, server.folder / name, server.data, self._resolve)
+            if name not in server.sidecars or server.sidecars[name].poll() is not None:
+                server.sidecars[name] = containers.start(container, server.folder / name, server.address)
 
     def _run_job(self, pod: Json) -> None:
         folder = self._folder / uid_of(pod)
@@ -244,7 +254,7 @@ class Node:
             self._set_status(pod, {"containerStatuses": [status]})
 
     def _terminate(self, pod: Json, container: _Container | None) -> None:
-        processes = filter(None, (container.process, container.sidecar) if container else ())
+        processes = container.processes if container else ()
         if container and (running := [process for process in processes if process.poll() is None]):
             for process in running:
                 process.terminate()
@@ -278,7 +288,9 @@ class Node:
             self._kube.call("POST", f"{path_of(POD, *key)}/binding", binding)
         data.mkdir(parents=True, exist_ok=True)
         self._project(pod, config_volume, folder, data)
-        *wrapper, server, config = pod["spec"]["containers"][0]["args"]
+        arguments = pod["spec"]["containers"][0]["args"]
+        end = arguments.index(config_file(key.name)) + 1
+        (*wrapper, server, config), modules = arguments[:end], arguments[end:]
         address = new_address()
         executable = containers.programs_of(pod["spec"]["containers"][0]["image"]) / server
         client = server.replace("-server", "-cli")
@@ -286,7 +298,8 @@ class Node:
         local |= {f"({client}": f"({executable.with_name(client)} -h {address}", " /etc/": f" {folder}/etc/"}
         for theirs, ours in local.items():
             wrapper = [word.replace(theirs, ours) for word in wrapper]
-        command = [*wrapper, executable, f"{folder}{config}", "--bind", address, "--bind-source-addr", address]
+        command = [*wrapper, executable, f"{folder}{config}", *modules]
+        command += ["--bind", address, "--bind-source-addr", address]
         status = {"phase": "Running", "podIP": address, "conditions": [{"type": "Ready", "status": "True"}]}
         self._set_status(pod, status)
         self._containers[uid_of(pod)] = _Container(key, address, command, folder, data)

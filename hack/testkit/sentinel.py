@@ -71,6 +71,18 @@ class Servers:
         eventually(knows_all, "Sentinel to find the replicas")
         return self
 
+    def add_sentinel(self, port: int) -> None:
+        """Starts another Sentinel, and waits until the first one knows it."""
+        lines = sentinel_config(self.address, self.ports[0], self.password, 1, _NEVER_MS)
+        announced = f"sentinel announce-ip {self.address}"
+        self._start(port, [f"requirepass {self.password}", announced, *lines], "--sentinel")
+
+        def is_known() -> bool:
+            others: Any = self.client(SENTINEL_PORT).sentinel_sentinels(MASTER_NAME)
+            return [each["flags"] for each in others] == ["sentinel"]
+
+        eventually(is_known, "the Sentinels to find each other")
+
     def fail_over(self) -> int:
         """Kills the primary, makes Sentinel promote a replica, and returns the port of that replica."""
         old_port = self.primary_port()

@@ -48,6 +48,7 @@ async def reconcilers(
         patch_updates=settings.patch_updates,
         patch_updates_at_once=settings.patch_updates_at_once,
         allows_config_get=settings.allow_config_get,
+        exporter_image=settings.exporter_image,
     )
     leadership = is_leading if isinstance(is_leading, Leadership) else ExternalLeadership(is_leading)
     supervisor = FailoverSupervisor(cluster, leadership)

@@ -62,7 +62,8 @@ class Settings:
     )
     archive_image: str = _setting(
         "localhost/keelhold:0.1.0",
-        "The image for the backup Jobs and the archive sidecar. Set it to the operator's own image.",
+        "The image for the backup Jobs, the archive sidecar and the Sentinel sidecar. Set it to the operator's own "
+        "image.",
         variable="RELATED_IMAGE_ARCHIVE",
     )
     mysql_image: str = _setting(
@@ -115,7 +116,7 @@ class Settings:
         "The directory with tls.crt and tls.key for /metrics. If it has no certificate, each replica issues its own.",
     )
     monitors: bool = _setting(
-        True, "Create and update a ServiceMonitor and a PrometheusRule, if their CRDs are installed."
+        True, "Create and update the ServiceMonitors and a PrometheusRule, if their CRDs are installed."
     )
     monitor_labels: str = _setting(
         "",
@@ -205,6 +206,11 @@ class Settings:
         5,
         "The maximum number of Jobs that take, verify, look up or delete backups at the same time. One namespace can "
         "use all but one of them, or one if the maximum is 1. Restores and final backups do not wait.",
+    )
+    exporter_image: str = _setting(
+        "docker.io/oliver006/redis_exporter:v1.99.0",
+        "The default image of redis_exporter, for a Redis with `spec.metrics.enabled`.",
+        variable="RELATED_IMAGE_EXPORTER",
     )
 
     def __post_init__(self) -> None:

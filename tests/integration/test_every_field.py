@@ -49,6 +49,8 @@ VALUES = {
     "pod.containerSecurityContext": {"runAsUser": 5},
     "pod.sidecars": [{"name": "helper", "image": "localhost/helper:1"}],
     "pod.volumes": [{"name": "scratch", "emptyDir": {}}],
+    "pod.initContainers": [{"name": "prepare", "image": "localhost/helper:1"}],
+    "persistence.annotations": {"example.com/snapshots": "daily"},
 }
 # These fields change no child object. test_faults.py tests each of them.
 OF_FAILOVER = dict.fromkeys(("failover.mode", "failover.afterSeconds", "failover.replaceAfterSeconds"))
@@ -60,9 +62,10 @@ def leaves(node, path=""):
         yield from leaves(child, f"{path}{name}.") if "properties" in child else [path + name]
 
 
-# Each of these has its tests in test_backups.py, test_import.py, test_patch_rollout.py, test_tls.py, test_users.py or
-# test_volume_growth.py.
-ELSEWHERE = ("patchUpdates", "persistence.maxSize", "backup.", "bootstrap.", "tls.", "auth.")
+# Each of these has its tests in test_backups.py, test_exporter.py, test_import.py, test_server_modules.py,
+# test_patch_rollout.py, test_sentinel.py, test_chart_settings.py, test_tls.py, test_users.py or test_volume_growth.py.
+ELSEWHERE = ("patchUpdates", "persistence.maxSize", "backup.", "bootstrap.", "tls.", "auth.", "sentinel.", "metrics.")
+ELSEWHERE += ("modules", *(f"service.{name}.{port}" for name in ("rw", "ro") for port in ("nodePort", "tlsNodePort")))
 ALL_FIELDS = [field for field in leaves(schema(Redis)["properties"]["spec"]) if not field.startswith(ELSEWHERE)]
 # These fields affect no pod, so one group is enough to test all of them.
 AROUND = ("service.r", "networkPolicy.", "connectionSecret.")

@@ -44,7 +44,8 @@ class Policy:
     def of(cls, settings: Settings) -> Self:
         patterns = tuple(settings.allowed_images.replace(",", " ").split())
         defaults = (settings.valkey_image, settings.redis_image, settings.mysql_image, settings.apps_image)
-        return cls(patterns, settings.allow_privileged_pods, settings.visitors, defaults, settings.allow_config_get)
+        images = (*defaults, settings.exporter_image)
+        return cls(patterns, settings.allow_privileged_pods, settings.visitors, images, settings.allow_config_get)
 
     def image_fault(self, image: object) -> str | None:
         """Returns an error message if the policy forbids this image, and otherwise None."""
@@ -56,9 +57,9 @@ class Policy:
 
     def pod_faults(self, options: PodOptions) -> Iterator[tuple[str, str]]:
         """Yields the path and the error message of each forbidden setting. Paths are relative to `spec.pod`."""
-        for index, sidecar in enumerate(options.sidecars):
-            if fault := self.image_fault(sidecar.get("image")):
-                yield f"sidecars[{index}].image", fault
+        for path, _, container in _containers(options):
+            if fault := self.image_fault(container.get("image")):
+                yield f"{path}.image", fault
         for index, volume in enumerate(options.volumes):
             if fault := self.image_fault(_field(volume.get("image"), "reference")):
                 yield f"volumes[{index}].image.reference", fault
@@ -81,9 +82,16 @@ def _contexts(options: PodOptions) -> Iterator[tuple[str, str, Json]]:
     """Yields the path, the owning pod or container, and the content of each security context."""
     yield "securityContext", "pod", options.security_context
     yield "containerSecurityContext", "server", options.container_security_context
-    for index, sidecar in enumerate(options.sidecars):
-        if isinstance(context := sidecar.get("securityContext"), dict):
-            yield f"sidecars[{index}].securityContext", f"sidecar {sidecar.get('name')}", context
+    for path, owner, container in _containers(options):
+        if isinstance(context := container.get("securityContext"), dict):
+            yield f"{path}.securityContext", owner, context
+
+
+def _containers(options: PodOptions) -> Iterator[tuple[str, str, Json]]:
+    """Yields the path, an identity that does not depend on the order, and the content of each added container."""
+    for field, containers in (("sidecars", options.sidecars), ("initContainers", options.init_containers)):
+        for index, container in enumerate(containers):
+            yield f"{field}[{index}]", f"{field} {container.get('name')}", container
 
 
 def _privileged_paths(options: PodOptions) -> Iterator[str]:

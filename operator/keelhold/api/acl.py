@@ -55,7 +55,9 @@ _DENIES_HARMLESS = re.compile("-@(all|admin|dangerous|slow|fast|connection)|noco
 _DENIES_HARMLESS_SEARCH = re.compile("-@(all|admin|slow|read|search)|nocommands")
 # Unlike other users, `default` may run FUNCTION LOAD.
 _DEFAULT_STAMP_DENIALS = tuple(f"-{command}" for command in STAMP_COMMANDS if command != "function|load")
-_DEFAULT_PERMISSIONS = ("~*", "&*", "+@all", "-@admin", "+client|list", *_DEFAULT_STAMP_DENIALS)
+# Sentinel clients check with ROLE that they have reached the primary.
+_DEFAULT_ADMIN_COMMANDS = ("+client|list", "+role", "+slowlog|get", "+slowlog|len")
+_DEFAULT_PERMISSIONS = ("~*", "&*", "+@all", "-@admin", *_DEFAULT_ADMIN_COMMANDS, *_DEFAULT_STAMP_DENIALS)
 
 
 def rights_of(rules: Sequence[str]) -> tuple[str, ...]:

@@ -102,4 +102,8 @@ class PodOptions(Model):
     key that you set in it replaces the default for that key.
     """
     volumes: tuple[Passthrough, ...] = ()
-    """Additional volumes for the sidecars to mount, written as in a Pod spec."""
+    """Additional volumes for the sidecars and the init containers to mount, written as in a Pod spec."""
+    init_containers: tuple[Annotated[Passthrough, AfterValidator(_checked_container)], ...] = ()
+    """Containers that run to completion before each member's server starts. They get the same default
+    `securityContext` as the sidecars. They must not change the files on the volume `data`.
+    """

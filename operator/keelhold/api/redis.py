@@ -7,15 +7,18 @@ from pydantic import Field
 from keelhold.api.access import Auth, AuthStatus, ConnectionSecret, NetworkPolicy, Tls, TlsStatus
 from keelhold.api.base import Column, Kind, Model, Resource, Scale, Status
 from keelhold.api.directives import Directives
+from keelhold.api.exporter import Metrics
 from keelhold.api.external import External, ExternalStatus
 from keelhold.api.markers import Keywords, Rule, immutable
 from keelhold.api.memory import MemoryStatus, OomKill
+from keelhold.api.modules import Modules
 from keelhold.api.naming import ServiceName
 from keelhold.api.pod import PodOptions, Resources
 from keelhold.api.recovery import BackupSettings, BackupStatus, Bootstrap, BootstrapStatus
 from keelhold.api.roles import RefusedOverride, RoleRecord
+from keelhold.api.sentinel import Sentinel
 from keelhold.api.services import Services
-from keelhold.api.volume import Volume, VolumeSize, max_size_rule, volume_rules
+from keelhold.api.volume import PvcAnnotations, Volume, VolumeSize, max_size_rule, volume_rules
 
 MAX_SIZE = 7
 NAME = ServiceName(longest=48)  # 48 characters leave room for every suffix that the operator adds to the name.
@@ -68,6 +71,8 @@ class Persistence(Volume):
     """If this is set, the operator expands the PVCs before they fill, up to this size, such as `50Gi`. It must be at
     least `size`, and the StorageClass must allow volume expansion. By default the PVCs do not grow by themselves.
     """
+    annotations: PvcAnnotations = {}
+    """Additional annotations for each PVC, such as those that a backup tool or a storage driver reads."""
 
 
 class Failover(Model):
@@ -165,6 +170,24 @@ class RedisSpec(GroupSpec):
     """The initial data of a new group, from a backup, a continuous archive or a running server. It is applied only
     once, and is refused if the group's PVCs already hold data.
     """
+    sentinel: Sentinel | None = None
+    """Settings for the Sentinel protocol, for clients that are configured to find the primary through Sentinel."""
+    metrics: Metrics | None = None
+    """Settings for redis_exporter, which publishes the metrics of the servers themselves."""
+    modules: Modules = ()
+    """The modules that the servers load, in this order. A change replaces the pods. A module that the primary has run
+    with is unloaded only after you have confirmed that, because its keys could no longer be read.
+    """
+
+    @property
+    def answering_sentinel(self) -> Sentinel | None:
+        """The Sentinel settings if the protocol is enabled, and otherwise None."""
+        return self.sentinel if self.sentinel and self.sentinel.enabled else None
+
+    @property
+    def exporting(self) -> Metrics | None:
+        """The settings for redis_exporter if it is enabled, and otherwise None."""
+        return self.metrics if self.metrics and self.metrics.enabled else None
 
     @property
     def archiving(self) -> BackupSettings | None:
@@ -248,6 +271,8 @@ class RedisStatus(Status):
     """The image of the patch update that is in progress. It is removed once every member runs that image."""
     databases: int | None = None
     """The number of databases that the primary has run with. `spec.config.databases` cannot be set lower than this."""
+    modules: Modules = ()
+    """The modules that the primary has run with. Each stays loaded until you have confirmed its removal."""
     config: dict[str, str] | None = None
     """The configuration parameters that new pods start with while the servers reject `spec.config`. It is absent
     otherwise.
@@ -381,6 +406,15 @@ class Redis(Resource[RedisSpec, RedisStatus]):
             f"!{list(OWN_SERVICES)}.exists(suffix, self.metadata.name + '-' + suffix in self.spec.service.aliases)",
             ALIAS_IS_OWN,
             field_path=".spec.service.aliases",
+        ),
+        *(
+            Rule(
+                f"!has(self.spec.{part}) || !self.spec.{part}.enabled || !has(self.spec.service) || "
+                f"!has(self.spec.service.aliases) || !(self.metadata.name + '-{part}' in self.spec.service.aliases)",
+                ALIAS_IS_OWN,
+                field_path=".spec.service.aliases",
+            )
+            for part in ("sentinel", "metrics")
         ),
     )
 

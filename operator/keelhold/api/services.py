@@ -26,6 +26,12 @@ class _ServiceOptions(Model):
     """
     load_balancer_source_ranges: tuple[Annotated[str, Field(max_length=64)], ...] = Field(default=(), max_length=64)
     """The client networks that may connect through the load balancer, in CIDR notation such as `10.0.0.0/8`."""
+    node_port: int | None = Field(default=None, ge=1, le=65535)
+    """The node port for the unencrypted port 6379 of a NodePort or LoadBalancer Service. By default Kubernetes picks a
+    free one.
+    """
+    tls_node_port: int | None = Field(default=None, ge=1, le=65535)
+    """The node port for the TLS port 6380. By default Kubernetes picks a free one."""
 
 
 ServiceOptions = Annotated[
@@ -46,6 +52,20 @@ ServiceOptions = Annotated[
         ),
         lambda options: options.type != "ClusterIP" or not options.external_traffic_policy,
     ),
+    Check(
+        Rule(
+            "self.type != 'ClusterIP' || !(has(self.nodePort) || has(self.tlsNodePort))",
+            "nodePort and tlsNodePort need type: NodePort or LoadBalancer. Set one of these types, or remove them",
+        ),
+        lambda options: options.type != "ClusterIP" or not (options.node_port or options.tls_node_port),
+    ),
+    Check(
+        Rule(
+            "!has(self.nodePort) || !has(self.tlsNodePort) || self.nodePort != self.tlsNodePort",
+            "nodePort and tlsNodePort are the same: give each its own port, or remove one",
+        ),
+        lambda options: options.node_port is None or options.node_port != options.tls_node_port,
+    ),
 ]
 
 
@@ -62,5 +82,6 @@ class Services(Model):
         Keywords({"x-kubernetes-list-type": "set"}),
     ] = ()
     """The names of additional Services that route to the primary. To move clients to another Redis without
-    reconfiguring them, add the alias to that Redis and then remove it here.
+    reconfiguring them, add the alias to that Redis and then remove it here. A Service that already has such a name is
+    taken over, with its IP address, if it has the annotation `keelhold.io/adopt-into` with the name of this Redis.
     """

@@ -1,5 +1,6 @@
 """Defines the settings of a PersistentVolumeClaim (PVC) for a user's data, and the rules for changing them."""
 
+import re
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -16,6 +17,33 @@ VolumeSize = Annotated[
             "the volume size must be at least 1Mi: give a unit, as in 2Gi",
         ),
         lambda size: parse_quantity(size) >= parse_quantity("1Mi"),
+    ),
+]
+
+_DNS_LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+_KEY = f"^({_DNS_LABEL}([.]{_DNS_LABEL})*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{{0,61}}[A-Za-z0-9])?$"
+_LONGEST_KEY = 253
+# Kubernetes reads these to choose a PVC's StorageClass, its node and its volume.
+_RESERVED_KEY = "^(keelhold[.]io|(pv|volume|volume[.]beta)[.]kubernetes[.]io)/"
+
+PvcAnnotations = Annotated[
+    dict[str, Annotated[str, Field(max_length=4096)]],
+    Field(max_length=32),
+    # A key that the API server refuses would keep a member from getting its PVC.
+    Check(
+        Rule(
+            f"self.all(key, size(key) <= {_LONGEST_KEY} && key.matches('{_KEY}'))",
+            "a key is not valid for an annotation: write it like example.com/backup-policy",
+        ),
+        lambda keys: all(len(key) <= _LONGEST_KEY and re.fullmatch(_KEY, key) for key in keys),
+    ),
+    Check(
+        Rule(
+            f"self.all(key, !key.matches('{_RESERVED_KEY}'))",
+            "the keys under keelhold.io, pv.kubernetes.io, volume.kubernetes.io and volume.beta.kubernetes.io belong "
+            "to the operator and to Kubernetes: use other keys, and storageClassName for the StorageClass",
+        ),
+        lambda keys: not any(re.match(_RESERVED_KEY, key) for key in keys),
     ),
 ]
 

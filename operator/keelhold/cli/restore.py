@@ -39,6 +39,9 @@ _COPIED_FIELDS = (
     "tls",
     "connectionSecret",
     "networkPolicy",
+    "modules",
+    "sentinel",
+    "metrics",
 )
 _REFRESH_SECONDS = 3
 _ARCHIVE_IS_RUNNING = " Its continuous archive is running, so later times will also become available."

@@ -1,4 +1,4 @@
-"""Applies the operator's ServiceMonitor and PrometheusRule whenever the cluster has their CRDs.
+"""Applies the operator's ServiceMonitors and PrometheusRule whenever the cluster has their CRDs.
 
 It polls instead of watching. A watch needs its CRD to exist at startup, and watching for new CRDs would need a
 cluster-wide RBAC permission.
@@ -23,7 +23,7 @@ _POLL_SECONDS = 60
 
 
 class Monitors:
-    """Creates and updates the ServiceMonitor and the PrometheusRule in `namespace`, where the metrics Service is."""
+    """Creates and updates the ServiceMonitors and the PrometheusRule in `namespace`, beside the metrics Service."""
 
     def __init__(self, settings: Settings, client: Client, namespace: str) -> None:
         self._settings = settings
@@ -33,7 +33,7 @@ class Monitors:
         self._last_problems: list[str] = []
 
     async def run(self) -> None:
-        """Creates or updates both objects at intervals until cancelled. Returns at once if the settings disable them.
+        """Creates or updates the objects at intervals until cancelled. Returns at once if the settings disable them.
 
         Only the leader may run this, because two replicas with different settings would undo each other's writes.
         """
@@ -58,6 +58,9 @@ class Monitors:
             return []
         metadata = resources.metadata(self._settings, service)
         problems = [await self._ensure(kind, {"metadata": metadata, "spec": self._specs[kind]}) for kind in kinds]
+        if resources.SERVICE_MONITOR in kinds:
+            metadata, spec = metadata | {"name": resources.EXPORTERS_NAME}, resources.exporters_monitor(self._settings)
+            problems.append(await self._ensure(resources.SERVICE_MONITOR, {"metadata": metadata, "spec": spec}))
         return list(filter(None, problems))
 
     async def _ensure(self, kind: Kind, desired: Json) -> str | None:

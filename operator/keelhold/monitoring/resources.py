@@ -5,6 +5,7 @@ from importlib.resources import files
 import yaml
 
 from keelhold.api.base import Json, Kind
+from keelhold.api.exporter import EXPORTER_LABELS
 from keelhold.monitoring.readers import PATH
 from keelhold.runtime.objects import MANAGED_BY, Key, uid_of
 from keelhold.settings import Settings
@@ -15,6 +16,7 @@ PROMETHEUS_RULE = Kind("monitoring.coreos.com", "v1", "PrometheusRule", "prometh
 
 # The Role in config/prometheus grants access only to objects with these names.
 NAME = "keelhold"
+EXPORTERS_NAME = "keelhold-servers"
 SERVICE_NAME = "keelhold-metrics"
 
 _SERVICE_LABELS = {"app.kubernetes.io/name": "keelhold", "app.kubernetes.io/component": "metrics"}
@@ -25,6 +27,13 @@ def specs(settings: Settings, namespace: str) -> dict[Kind, Json]:
     """Returns the specs of the ServiceMonitor and the PrometheusRule for an operator that runs in `namespace`."""
     monitor = {"selector": {"matchLabels": _SERVICE_LABELS}, "endpoints": [_endpoint(settings, namespace)]}
     return {SERVICE_MONITOR: monitor, PROMETHEUS_RULE: alert_rules(namespace)}
+
+
+def exporters_monitor(settings: Settings) -> Json:
+    """Returns the spec of the ServiceMonitor for the redis_exporter sidecars in all namespaces that are served."""
+    namespaces = {"matchNames": list(settings.namespaces)} if settings.namespaces else {"any": True}
+    selector = {"matchLabels": EXPORTER_LABELS}
+    return {"selector": selector, "namespaceSelector": namespaces, "endpoints": [{"port": "metrics"}]}
 
 
 def metadata(settings: Settings, service: Json) -> Json:

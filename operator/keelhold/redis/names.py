@@ -6,15 +6,24 @@ Redis object, and a member is one of its servers.
 
 from keelhold.api.redis import MAX_SIZE
 from keelhold.archive.task import SERVER_PORT, SERVER_TLS_PORT
+from keelhold.sentinel import settings as sentinel
 
 PORT = SERVER_PORT
 """The port on which a member accepts connections without TLS."""
 TLS_PORT = SERVER_TLS_PORT
 """The port on which a member accepts TLS connections."""
+SENTINEL_PORT = sentinel.PORT
+"""The port on which a member's pod answers the Sentinel protocol, with and without TLS."""
+METRICS_PORT = 9121
+"""The port on which redis_exporter serves a member's metrics."""
 CONTAINER = "redis"
 """The name of the container that runs the Redis or Valkey server."""
 ARCHIVE_CONTAINER = "archive"
 """The name of the container that talks to object storage, both in a member's pod and in a Job."""
+SENTINEL_CONTAINER = "sentinel"
+"""The name of the container that answers the Sentinel protocol."""
+METRICS_CONTAINER = "metrics"
+"""The name of the container that runs redis_exporter."""
 DATA_PATH = "/data"
 """The mount path of the data volume."""
 CONFIG_PATH = "/etc/keelhold"
@@ -54,10 +63,15 @@ RESTART = "keelhold.io/restart"
 """The annotation that requests a rolling restart. Each new pod gets a copy, which shows that it has been restarted."""
 CONFIRM_MEMORY_CHANGE = "keelhold.io/confirm-memory-change"
 """The annotation that lets a held change of the memory settings go ahead. Its value is the Redis's generation."""
+CONFIRM_MODULE_REMOVAL = "keelhold.io/confirm-module-removal"
+"""The annotation that lets the modules that have left the spec be unloaded. Its value is the Redis's generation."""
 ROTATE_PASSWORD = "keelhold.io/rotate-password"
 """The annotation that requests a new generated password for the `default` user, or for a RedisUser if set on one."""
 ROTATE_OPERATOR_PASSWORDS = "keelhold.io/rotate-operator-passwords"
 """The annotation that requests new passwords for the operator, replication, the probes and the backups."""
+
+ADOPT_INTO = "keelhold.io/adopt-into"
+"""The annotation that a user sets on an existing Service, to let the Redis that it names take it over as an alias."""
 
 # The operator writes the following annotations.
 REQUEST_ANNOTATION = "keelhold.io/request"
@@ -80,6 +94,10 @@ DATASET_ID_ANNOTATION = "keelhold.io/installation"
 """The annotation that the operator puts on each RedisBackup that it creates. It holds the dataset ID to back up."""
 TASK_ANNOTATION = "keelhold.io/task"
 """The annotation on a pod that holds, as JSON, the `Task` that its archive container must carry out."""
+SENTINEL_ANNOTATION = "keelhold.io/sentinel"
+"""The annotation on a pod that holds, as JSON, the settings of its Sentinel sidecar."""
+GIVEN_ANNOTATIONS = "keelhold.io/annotations"
+"""The annotation on a PVC that lists the keys which it has from `spec.persistence.annotations`, separated by commas."""
 CLIENT_AUTH_ANNOTATION = "keelhold.io/client-auth"
 """The annotation on a pod that holds the value of `spec.tls.clientAuth` with which the pod was created."""
 FORMER_PRIMARY_ANNOTATION = "keelhold.io/former-primary"
@@ -97,6 +115,8 @@ REPLICATION_USER = "keelhold-replication"
 """The ACL user with which a replica logs in to its primary."""
 PROBE_USER = "keelhold-probe"
 """The ACL user with which a pod's readiness probe and preStop hook log in to its server."""
+METRICS_USER = "keelhold-metrics"
+"""The ACL user with which redis_exporter logs in to its server."""
 
 
 def members(group: str, size: int = MAX_SIZE) -> tuple[str, ...]:
@@ -135,6 +155,16 @@ def replica_service(group: str) -> str:
 def headless_service(group: str) -> str:
     """Returns the name of the headless Service that gives each member a DNS name."""
     return f"{group}-members"
+
+
+def sentinel_service(group: str) -> str:
+    """Returns the name of the Service that answers the Sentinel protocol."""
+    return f"{group}-sentinel"
+
+
+def metrics_service(group: str) -> str:
+    """Returns the name of the headless Service through which Prometheus finds each member's redis_exporter."""
+    return f"{group}-metrics"
 
 
 def service_host(service: str, namespace: str) -> str:

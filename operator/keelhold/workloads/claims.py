@@ -58,7 +58,7 @@ class Claims:
         """
         claim = await self.children.find(CLAIM, name)
         if claim is None:
-            claim = await self.children.create(CLAIM, self._new(name, labels), retained=True)
+            claim = await self.children.create(CLAIM, self._new(name, labels, annotations), retained=True)
         asked = dig(claim, "metadata", "annotations", _CLASS_ANNOTATION, default=self._requested_class)
         if asked != self._requested_class and not dig(claim, "spec", "volumeName"):
             # No data is lost: the PVC has no volume, and `if_unchanged` stops the deletion if it was just bound.
@@ -139,12 +139,14 @@ class Claims:
     def _requested_class(self) -> str:
         return "(default)" if self.volume.storage_class_name is None else self.volume.storage_class_name
 
-    def _new(self, name: str, labels: dict[str, str]) -> Json:
+    def _new(self, name: str, labels: dict[str, str], given: Json) -> Json:
         size = max(self.volume.size, self.grown_size or 0, key=parse_quantity)
         spec: Json = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": size}}}
         if self.volume.storage_class_name is not None:
             spec["storageClassName"] = self.volume.storage_class_name
-        annotations = {_CLASS_ANNOTATION: self._requested_class}
+        # A provisioner may read the annotations only once, when it creates the volume.
+        annotations = {key: value for key, value in given.items() if value is not None}
+        annotations[_CLASS_ANNOTATION] = self._requested_class
         if self.grown_size:
             annotations[GROWN_SIZE_ANNOTATION] = self.grown_size  # The PVCs that grew may all be replaced in time.
         return {"metadata": {"name": name, "labels": labels, "annotations": annotations}, "spec": spec}

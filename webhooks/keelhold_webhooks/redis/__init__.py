@@ -54,8 +54,9 @@ class RedisRules(Rules):
         engine = spec.engine if readable.is_intact("spec.engine") else None
         yield from acl.faults("spec.auth", spec.auth, body, self.policy, engine)
         yield from access.faults(spec, body)
-        if spec.image and (fault := self.policy.image_fault(spec.image)):
-            yield Finding("spec.image", fault)
+        for path, image in (("spec.image", spec.image), ("spec.metrics.image", spec.metrics and spec.metrics.image)):
+            if fault := self.policy.image_fault(image):
+                yield Finding(path, fault)
         yield from (Finding(f"spec.pod.{path}", fault) for path, fault in self.policy.pod_faults(spec.pod))
 
     def is_inherited(self, fault: Finding, body: Json, old: Json) -> bool:
@@ -98,6 +99,7 @@ class RedisRules(Rules):
                 "For a cache, set spec.config.maxmemory-policy, for example to allkeys-lru"
             )
             yield Finding("spec.persistence.mode", message)
+        yield from _data_mount_warnings(spec)
         yield from memory.warnings(spec)
         yield from recovery.warnings(spec)
         yield from access.warnings(spec)
@@ -109,6 +111,18 @@ class RedisRules(Rules):
         """
         readable = self.readable(body["spec"] | {"config": config.readable(body["spec"].get("config", {}))})
         return readable.spec or RedisSpec(), readable
+
+
+def _data_mount_warnings(spec: RedisSpec) -> Iterator[Finding]:
+    for index, container in enumerate(spec.pod.init_containers):
+        mounts = container.get("volumeMounts")
+        for mount in mounts if isinstance(mounts, list) else ():
+            if isinstance(mount, dict) and mount.get("name") == "data" and not mount.get("readOnly"):
+                message = (
+                    "this container can change the member's data files before every start, which can lose data. "
+                    "Set readOnly: true. The pod's fsGroup already makes the volume writable for the server"
+                )
+                yield Finding(f"spec.pod.initContainers[{index}].volumeMounts", message)
 
 
 def _is_certain(fault: Finding, readable: Readable[RedisSpec]) -> bool:

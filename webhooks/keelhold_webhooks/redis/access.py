@@ -10,6 +10,7 @@ from keelhold_webhooks import acl, templates
 from keelhold_webhooks.rules import Finding
 
 _PEER_FIELDS = {"podSelector", "namespaceSelector", "ipBlock"}
+_NOT_A_PEER = "this is not a NetworkPolicy peer: give podSelector, namespaceSelector or ipBlock, and nothing else"
 
 
 def faults(spec: RedisSpec, body: Json) -> Iterator[Finding]:
@@ -22,12 +23,11 @@ def faults(spec: RedisSpec, body: Json) -> Iterator[Finding]:
             if not _is_network(network):
                 message = "this is not a network in CIDR notation: write it like 10.0.0.0/8"
                 yield Finding(f"spec.service.{field}.loadBalancerSourceRanges[{index}]", message)
-    for index, peer in enumerate(spec.network_policy.clients):
-        if not peer or peer.keys() - _PEER_FIELDS:
-            message = (
-                "this is not a NetworkPolicy peer: give podSelector, namespaceSelector or ipBlock, and nothing else"
-            )
-            yield Finding(f"spec.networkPolicy.from[{index}]", message)
+    readers = spec.metrics.readers if spec.metrics else ()
+    for path, peers in (("spec.networkPolicy.from", spec.network_policy.clients), ("spec.metrics.from", readers)):
+        for index, peer in enumerate(peers):
+            if not peer or peer.keys() - _PEER_FIELDS:
+                yield Finding(f"{path}[{index}]", _NOT_A_PEER)
     for index, rule in enumerate(spec.network_policy.egress):
         if rule.keys() - {"to", "ports"}:
             yield Finding(f"spec.networkPolicy.egress[{index}]", "an egress rule may have only `to` and `ports`")
@@ -69,6 +69,9 @@ def warnings(spec: RedisSpec) -> Iterator[Finding]:
     if not policy.enabled and (policy.clients or policy.egress):
         yield Finding("spec.networkPolicy", "the rules have no effect until spec.networkPolicy.enabled is true")
     for field, options in (("rw", spec.service.rw), ("ro", spec.service.ro)):
+        if options.node_port and tls.is_exclusive:
+            message = "nodePort has no effect, because the members accept only TLS: set tlsNodePort instead"
+            yield Finding(f"spec.service.{field}.nodePort", message)
         if options.type != "ClusterIP" and not tls.is_exclusive:
             yield Finding(
                 f"spec.service.{field}.type",

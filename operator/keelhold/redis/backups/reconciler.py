@@ -189,7 +189,7 @@ class BackupReconciler(Reconciler[RedisBackup]):
             source = self._required_source(attempt)
             task = replace(_task(backup, location, source), owner=backup.metadata.uid, from_backup=True)
             jobs, resources = source.jobs(self._platform, location.store), source.server_resources
-            return jobs.sized(jobs.verification(task, source.image, resources), resources)
+            return jobs.sized(jobs.verification(task, source.image, resources, source.modules), resources)
 
         ending = await runner.run("verify", job, _VERIFYING)
         if isinstance(ending, runs.Success):

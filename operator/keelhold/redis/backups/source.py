@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from keelhold.api.base import Json, Kind
+from keelhold.api.modules import Module
 from keelhold.api.pod import PodOptions, Resources
 from keelhold.api.recovery import BackupSettings
 from keelhold.api.store import Store
@@ -34,6 +35,8 @@ class BackupSource:
     """The servers' image, with which a backup is verified."""
     server_resources: Resources
     pod: PodOptions
+    modules: tuple[Module, ...] = ()
+    """The modules that a server needs in order to load the data."""
 
     @property
     def job_resources(self) -> Resources:

@@ -21,6 +21,9 @@ class ConnectionInfo:
     """The DNS name of the Service that selects the replicas."""
     certificates: Certificates | None = None
     """The certificates, if clients are to use TLS."""
+    sentinel_host: str | None = None
+    """The DNS name of the Service that answers the Sentinel protocol, if that is enabled."""
+    master_name: str = ""
 
     def secret(self, name: str, account: Account, options: ConnectionSecret) -> Json:
         """Returns the manifest of one user's connection Secret."""
@@ -36,7 +39,16 @@ class ConnectionInfo:
         }
         known = values | {"readHost": self.read_host}
         extra = {key: PLACEHOLDER.sub(lambda found: known[found[1]], text) for key, text in options.extra_keys.items()}
-        return secret_of(name, extra | values | self._tls_files())
+        # `extraKeys` may set these keys too, because an earlier release did not reserve them.
+        return secret_of(
+            name, {"readHost": self.read_host} | self._sentinel_keys() | extra | values | self._tls_files()
+        )
+
+    def _sentinel_keys(self) -> dict[str, str]:
+        if not self.sentinel_host:
+            return {}
+        port = str(names.SENTINEL_PORT)
+        return {"sentinelHost": self.sentinel_host, "sentinelPort": port, "masterName": self.master_name}
 
     def _tls_files(self) -> dict[str, str]:
         if not self.certificates:

@@ -14,9 +14,11 @@ from keelhold.api.acl import default_rights
 from keelhold.api.base import Json
 from keelhold.archive import task
 from keelhold.redis import names
+from keelhold.redis.manifests import exporter
 from keelhold.redis.manifests.accounts import DEFAULT, Account
 from keelhold.redis.manifests.config import USERS_FILE, quoted
 from keelhold.runtime.secrets import secret_of, value_of
+from keelhold.sentinel import settings as sentinel
 
 PROBE_FILE = "probe-password"
 
@@ -92,11 +94,15 @@ class Credentials:
 
     @property
     def backup(self) -> str:
-        """The password with which the backup containers log in to the members.
+        """The password with which the backup containers log in to the members."""
+        return self.password_for("backup")
 
-        It is derived from the operator's password, so that a Secret from a version without backups is still complete.
+    def password_for(self, purpose: str) -> str:
+        """Returns the password of the containers for `backup`, `sentinel` or `metrics`.
+
+        It is derived from the operator's password, so that a Secret from a version without them is still complete.
         """
-        return hmac.new(self.operator.encode(), b"backup", "sha256").hexdigest()[:48]
+        return hmac.new(self.operator.encode(), purpose.encode(), "sha256").hexdigest()[:48]
 
     @cached_property
     def stamp_key_id(self) -> str:
@@ -112,6 +118,13 @@ class Credentials:
             (names.REPLICATION_USER, self.replication, other.replication, "+psync +sync +replconf +ping"),
             (names.PROBE_USER, self.probe, other.probe, "+ping +info"),
             (task.USER, self.backup, other.backup, "+sync +replconf +info +fcall_ro +bgrewriteaof +client|no-evict"),
+            *(
+                (user, self.password_for(purpose), other.password_for(purpose), rules)
+                for purpose, user, rules in (
+                    ("sentinel", sentinel.USER, "+info +fcall_ro +config|get +client|no-evict"),
+                    ("metrics", names.METRICS_USER, exporter.RIGHTS),
+                )
+            ),
         )
         # `with_password` keeps the other password of a rotation as a former one, so that the members accept both.
         internal = (
@@ -162,6 +175,8 @@ def credentials_secret(group: str, credentials: Credentials) -> Json:
     accounts = {"revision": credentials.revision, "accounts": [account.to_json() for account in credentials.accounts]}
     values = dict(zip(_PASSWORD_KEYS, passwords, strict=True)) | {_ACCOUNTS_FILE: json.dumps(accounts)}
     values |= {task.PASSWORD_FILE: credentials.backup, USERS_FILE: _users_file(credentials)}
+    values[sentinel.PASSWORD_FILE] = credentials.password_for("sentinel")
+    values[exporter.PASSWORD_FILE] = exporter.password_file(credentials.password_for("metrics"))
     if credentials.rotation != Rotation():
         values[_ROTATION_FILE] = json.dumps(asdict(credentials.rotation))
     return secret_of(names.credentials_secret(group), values)

@@ -3,6 +3,7 @@
 from keelhold.api.base import Json
 from keelhold.api.redis import Redis
 from keelhold.redis import names
+from keelhold.redis.manifests.modules import load_arguments, modules_of
 from keelhold.redis.manifests.platform import Platform, requested_image
 from keelhold.redis.manifests.pod import ENTRYPOINT, common_pod_fields
 from keelhold.runtime.drift import digest
@@ -10,13 +11,14 @@ from keelhold.runtime.objects import present
 from keelhold.workloads.security import RESTRICTED
 
 _FIRST_VALKEY_FORMAT = 80  # From this RDB version on, a file begins with VALKEY instead of REDIS.
+_FLAGS = ("--port 0", "--unixsocket socket", "--loglevel warning")
 _TRIAL_RESOURCES = {"requests": {"cpu": "10m", "memory": "32Mi"}, "limits": {"cpu": "500m", "memory": "256Mi"}}
 
 
 def trial_pod(redis: Redis, platform: Platform) -> Json:
     """Returns a pod that starts the requested image on an empty RDB file with the group's RDB version.
 
-    The pod succeeds if the server can load that file, and fails otherwise.
+    The pod succeeds if the server can load that file and the group's modules, and fails otherwise.
     """
     spec, program, version = redis.spec, redis.spec.engine.lower(), redis.status.data_format or 0
     magic = f"VALKEY{version:03}" if version >= _FIRST_VALKEY_FORMAT else f"REDIS{version:04}"
@@ -24,7 +26,7 @@ def trial_pod(redis: Redis, platform: Platform) -> Json:
     script = (
         f"printf '{magic}\\377\\0\\0\\0\\0\\0\\0\\0\\0' >dump.rdb; "
         f"(for _ in $(seq 300); do sleep 0.1; {program}-cli -s socket shutdown nosave; done >/dev/null 2>&1 &); "
-        f"exec {ENTRYPOINT} {program}-server --port 0 --unixsocket socket --loglevel warning"
+        f"exec {ENTRYPOINT} {program}-server {' '.join([*_FLAGS, *load_arguments(modules_of(redis))])}"
     )
     container = {
         "name": names.CONTAINER,
@@ -60,5 +62,6 @@ def trial_pod(redis: Redis, platform: Platform) -> Json:
 
 
 def trial_revision(redis: Redis) -> str:
-    """Returns a digest of the image, the pod settings and the RDB version. If it changes, the trial is repeated."""
-    return digest([requested_image(redis), redis.spec.pod.to_json(), redis.status.data_format])
+    """Returns a digest of the image, pod settings, RDB version and modules. A change repeats a failed trial."""
+    modules = load_arguments(modules_of(redis))
+    return digest([requested_image(redis), redis.spec.pod.to_json(), redis.status.data_format, *modules])

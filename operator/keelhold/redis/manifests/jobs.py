@@ -1,8 +1,10 @@
 """Builds the Jobs that take, verify, find, restore and delete a backup."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from keelhold.api.base import Json
+from keelhold.api.modules import Module
 from keelhold.api.pod import PodOptions, Resources
 from keelhold.api.redis import Redis
 from keelhold.api.sizing import container_resources
@@ -12,6 +14,7 @@ from keelhold.archive.task import Task
 from keelhold.redis import names
 from keelhold.redis.manifests import archive
 from keelhold.redis.manifests.labels import identity_labels
+from keelhold.redis.manifests.modules import load_arguments
 from keelhold.redis.manifests.platform import Platform
 from keelhold.redis.manifests.pod import ENTRYPOINT, common_pod_fields
 from keelhold.resp.replies import STAMP_FUNCTION
@@ -80,9 +83,10 @@ class Jobs:
         data = {"name": "data", "persistentVolumeClaim": {"claimName": claim}}
         return self._spec(task, [self._container("restore", archive.DATA_MOUNT)], [data, *archive.volumes(self.store)])
 
-    def verification(self, task: Task, image: str, resources: Resources) -> Json:
+    def verification(self, task: Task, image: str, resources: Resources, modules: Sequence[Module] = ()) -> Json:
         """Returns the spec of a Job that restores a backup as for a new Redis, and then loads it in a server."""
-        containers = [self._container("restore", archive.DATA_MOUNT), self._loading_server(task, image, resources)]
+        server = self._loading_server(task, image, resources, modules)
+        containers = [self._container("restore", archive.DATA_MOUNT), server]
         return self._spec(task, containers, [{"name": "data", "emptyDir": {}}, *archive.volumes(self.store)])
 
     def sized(self, spec: Json, server: Resources | None = None) -> JobSpec:
@@ -99,7 +103,7 @@ class Jobs:
     def _container(self, command: str, *mounts: Json) -> Json:
         return archive.container(command, self.platform.archive_image, self.options, self.resources, *mounts)
 
-    def _loading_server(self, task: Task, image: str, resources: Resources) -> Json:
+    def _loading_server(self, task: Task, image: str, resources: Resources, modules: Sequence[Module]) -> Json:
         """Returns a container whose server loads the restored files, and reports the stamp and the number of keys.
 
         The report is the container's termination message. The server runs as a replica, so that it does not drop the
@@ -108,6 +112,7 @@ class Jobs:
         program = task.engine.lower()
         client = f"{program}-cli -s socket"
         flags = f"--port 0 --unixsocket socket --appendonly yes --replicaof 127.0.0.1 0 --databases {task.databases}"
+        flags = " ".join([flags, *load_arguments(modules)])
         script = (
             f"{ENTRYPOINT} {program}-server {flags} --aof-load-truncated no --loglevel warning & "
             f"until {client} info persistence 2>/dev/null | grep -q ^loading:0; "

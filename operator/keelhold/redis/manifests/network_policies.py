@@ -24,17 +24,20 @@ _HTTPS = 443
 def members_policy(redis: Redis, ports: Ports, platform: Platform) -> Json:
     """Returns the NetworkPolicy for the members' pods.
 
-    It allows connections from other members, the group's Jobs, the clients and the operator. It allows connections to
-    other members, DNS, the continuous archive, an import's source and the extra destinations in the spec. Unless the
-    spec lists the clients, every pod in the namespace counts as one.
+    It allows connections from other members, the group's Jobs, the clients, the operator and the readers of the
+    metrics. It allows connections to other members, DNS, the continuous archive, an import's source and the extra
+    destinations in the spec. Unless the spec lists the clients, every pod in the namespace counts as one.
     """
     group, options = redis.metadata.name, redis.spec.network_policy
     members, jobs = _pods({names.GROUP_LABEL: group}), _pods({names.JOB_LABEL: group})
     operator = _namespace(platform.operator_namespace) | _pods(_OPERATOR_LABELS)
+    sentinel = (names.SENTINEL_PORT,) if redis.spec.answering_sentinel else ()
     ingress = [
-        {"from": [members, jobs, *(options.clients or [{"podSelector": {}}])], **_tcp(*ports)},
+        {"from": [members, jobs, *(options.clients or [{"podSelector": {}}])], **_tcp(*ports, *sentinel)},
         {"from": [operator], **_tcp(*ports, REPORT_PORT)},
     ]
+    if metrics := redis.spec.exporting:
+        ingress.append({"from": list(metrics.readers or [{"namespaceSelector": {}}]), **_tcp(names.METRICS_PORT)})
     stores = _to_store(redis.spec.archiving.store) if redis.spec.archiving else ()
     egress = [{"to": [members], **_tcp(*ports)}, _DNS, *stores, *_to_source(redis), *options.egress]
     return _policy(group, members, ingress, egress)

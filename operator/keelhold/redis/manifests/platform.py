@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from keelhold.api.redis import Engine, Redis
 from keelhold.redis.manifests.images import is_newer_patch
+from keelhold.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -14,7 +15,7 @@ class Platform:
     images: Mapping[Engine, str]
     """The default server image of each engine."""
     archive_image: str
-    """The image of the container that talks to object storage."""
+    """The image of the container that talks to object storage, and of the Sentinel sidecar."""
     assigns_user_ids: bool = False
     """True if the cluster chooses the user IDs of pods, as OpenShift does."""
     operator_namespace: str = "keelhold-system"
@@ -27,6 +28,7 @@ class Platform:
     """The largest number of groups that may be in a patch update at the same time."""
     allows_config_get: bool = True
     """False if the cluster administrator forbids the field `allowConfigGet`."""
+    exporter_image: str = Settings.exporter_image
 
     def image_of(self, redis: Redis) -> str:
         """Returns the image that the group's members should run now.

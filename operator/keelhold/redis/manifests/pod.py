@@ -5,12 +5,13 @@ from keelhold.api.pod import PodOptions
 from keelhold.api.redis import Redis, RedisSpec
 from keelhold.api.sizing import container_resources
 from keelhold.redis import names
-from keelhold.redis.manifests import archive, config
+from keelhold.redis.manifests import archive, config, exporter, sentinel
 from keelhold.redis.manifests.config import USERS_FILE
 from keelhold.redis.manifests.credentials import PROBE_FILE
 from keelhold.redis.manifests.labels import default_labels
 from keelhold.redis.manifests.lifecycle import ENTRYPOINT as ENTRYPOINT
 from keelhold.redis.manifests.lifecycle import arguments, grace_seconds, lifecycle
+from keelhold.redis.manifests.modules import load_arguments, modules_of
 from keelhold.redis.manifests.platform import Platform
 from keelhold.redis.manifests.probes import probes
 from keelhold.redis.manifests.revisions import PodRevision
@@ -48,13 +49,13 @@ def member_pod(
         # Without this annotation, cluster-autoscaler never removes a node with a pod whose controller it does not know.
         "cluster-autoscaler.kubernetes.io/safe-to-evict": "true",
         "kubectl.kubernetes.io/default-container": names.CONTAINER,
+        **(exporter.SCRAPE_ANNOTATIONS if spec.exporting else {}),
         **options.annotations,
         **present(PodRevision.of(redis, platform, listeners).annotations()),
         **({names.RESTART: restart} if (restart := redis.metadata.annotations.get(names.RESTART)) else {}),
         **config.annotations(spec, listeners),
     }
-    sidecars = [s | {"securityContext": RESTRICTED | (s.get("securityContext") or {})} for s in options.sidecars]
-    volumes = list(options.volumes)
+    sidecars, volumes = _restricted(options.sidecars), list(options.volumes)
     if listeners.tls:
         volumes.append({"name": "keelhold-tls", "secret": {"secretName": names.certificates_secret(group)}})
         annotations[names.CLIENT_AUTH_ANNOTATION] = listeners.client_auth
@@ -63,10 +64,18 @@ def member_pod(
         sidecars.insert(0, archive.sidecar(redis, settings, platform.archive_image))
         volumes += archive.volumes(settings.store, group, is_secure=listeners.tls)
         annotations |= archive.sidecar_annotation(redis, settings)
-    args = arguments(spec, member, claim, listeners, resync_token)
+    if answering := spec.answering_sentinel:
+        sidecars.append(sentinel.sidecar(redis, answering, platform.archive_image))
+        volumes.append(sentinel.volume(group, listeners))
+        annotations |= sentinel.annotation(redis, answering, member, listeners)
+    if metrics := spec.exporting:
+        sidecars.append(exporter.sidecar(redis, metrics, platform.exporter_image, listeners))
+        volumes.append(exporter.volume(group))
+    args = [*arguments(spec, member, claim, listeners, resync_token), *load_arguments(modules_of(redis))]
     pod_spec = {
         "hostname": member,
         "subdomain": names.headless_service(group),
+        "initContainers": _restricted(options.init_containers),
         "containers": [_server(spec, args, platform.image_of(redis), listeners), *sidecars],
         "volumes": [_data_volume(spec, member), _config_volume(group, member), *volumes],
         "terminationGracePeriodSeconds": grace_seconds(spec),
@@ -90,6 +99,11 @@ def common_pod_fields(options: PodOptions, platform: Platform, namespace: str = 
         "imagePullSecrets": [secret.to_json() for secret in options.image_pull_secrets],
         "runtimeClassName": options.runtime_class_name,
     }
+
+
+def _restricted(containers: tuple[Json, ...]) -> list[Json]:
+    """Returns the user's containers with the default security context. A key that the user has set wins."""
+    return [each | {"securityContext": RESTRICTED | (each.get("securityContext") or {})} for each in containers]
 
 
 def _server(spec: RedisSpec, args: list[str], image: str, listeners: Listeners) -> Json:

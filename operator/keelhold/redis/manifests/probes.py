@@ -34,10 +34,14 @@ _NOTE_LIFETIME_SECONDS = 2 * _PERIOD_SECONDS
 
 def local_client(spec: RedisSpec, listeners: Listeners) -> str:
     """Returns the shell command that sends its arguments to the pod's own server, as the probe's ACL user."""
-    client = f"{spec.engine.lower()}-cli -e --user {names.PROBE_USER}"
+    return " ".join([f"{spec.engine.lower()}-cli -e --user {names.PROBE_USER}", *connection_flags(listeners)])
+
+
+def connection_flags(listeners: Listeners) -> list[str]:
+    """Returns the flags with which the engine's client reaches the server of the pod that it runs in."""
+    files = ["--cert", f"{names.TLS_PATH}/{CERTIFICATE_FILE}", "--key", f"{names.TLS_PATH}/{KEY_FILE}"]
     # --insecure is safe here, because the client connects over loopback and can reach only this pod's server.
-    secure = f"--tls --insecure --cert {names.TLS_PATH}/{CERTIFICATE_FILE} --key {names.TLS_PATH}/{KEY_FILE}"
-    return client if listeners.plain else f"{client} -p {names.TLS_PORT} {secure}"
+    return [] if listeners.plain else ["-p", str(names.TLS_PORT), "--tls", "--insecure", *files]
 
 
 def probes(spec: RedisSpec, listeners: Listeners) -> Json:

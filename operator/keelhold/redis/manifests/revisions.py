@@ -19,6 +19,7 @@ from keelhold.redis.manifests.labels import (
     possible_spec_labels,
     recorded_labels,
 )
+from keelhold.redis.manifests.modules import load_arguments, modules_of
 from keelhold.redis.manifests.platform import Platform
 from keelhold.redis.manifests.transport import Listeners
 from keelhold.runtime.drift import digest
@@ -51,6 +52,11 @@ class PodRevision:
         inputs["pod"] = {name: value for name, value in inputs.get("pod", {}).items() if name != "labels"}
         if settings := spec.archiving:
             inputs["archive"] = settings.model_dump(mode="json", include={"store", "resources"}, exclude_defaults=True)
+        for name, sidecar in (("sentinel", spec.answering_sentinel), ("metrics", spec.exporting)):
+            if sidecar:
+                inputs[name] = sidecar.model_dump(mode="json", include={"image", "resources"}, exclude_defaults=True)
+        if modules := load_arguments(modules_of(redis)):
+            inputs["modules"] = modules
         if listeners.tls:
             inputs["tls"] = [listeners.plain, listeners.client_auth]
         return cls(inputs | {"image": platform.image_of(redis)}, spec.pod.labels, default_labels(spec))

@@ -1,6 +1,7 @@
 """Builds a group's Services and its PodDisruptionBudget."""
 
 from keelhold.api.base import Json
+from keelhold.api.exporter import EXPORTER_LABELS
 from keelhold.api.services import ServiceOptions
 from keelhold.redis import names
 from keelhold.redis.manifests.transport import PORT_NAMES
@@ -32,6 +33,18 @@ def headless_service(group: str, ports: Ports) -> Json:
     return _service(names.headless_service(group), spec, ports)
 
 
+def sentinel_service(group: str) -> Json:
+    """Returns the Service `<name>-sentinel`. It selects only Ready pods, so a lost node soon gets no more clients."""
+    return _service(names.sentinel_service(group), {"selector": {names.GROUP_LABEL: group}}, (names.SENTINEL_PORT,))
+
+
+def metrics_service(group: str) -> Json:
+    """Returns the headless Service `<name>-metrics`, which the operator's ServiceMonitor selects by its label."""
+    spec = {"clusterIP": "None", "publishNotReadyAddresses": True, "selector": {names.GROUP_LABEL: group}}
+    service = _service(names.metrics_service(group), spec, (names.METRICS_PORT,))
+    return service | {"metadata": service["metadata"] | {"labels": EXPORTER_LABELS}}
+
+
 def disruption_budget(group: str, size: int, *, protect_unready: bool = False) -> Json:
     """Returns a PodDisruptionBudget that lets only one healthy member be evicted at a time.
 
@@ -50,8 +63,14 @@ def disruption_budget(group: str, size: int, *, protect_unready: bool = False) -
 def _service(name: str, spec: Json, ports: Ports, options: ServiceOptions | None = None) -> Json:
     requested = present(options.to_json()) if options else {}
     metadata = {"name": name} | {part: requested.pop(part) for part in ("labels", "annotations") if part in requested}
-    listed = [
-        {"name": PORT_NAMES[port], "port": port, "protocol": "TCP", "targetPort": port, "appProtocol": "redis"}
-        for port in ports
-    ]
+    node_ports = {names.PORT: requested.pop("nodePort", None), names.TLS_PORT: requested.pop("tlsNodePort", None)}
+    listed = [_port(port, node_ports.get(port)) for port in ports]
     return {"metadata": metadata, "spec": {"type": "ClusterIP", "ports": listed} | requested | spec}
+
+
+def _port(port: int, node_port: int | None) -> Json:
+    # A sidecar's port is given by name, so that a pod which does not have that sidecar yet is not an endpoint for it.
+    target = port if port in (names.PORT, names.TLS_PORT) else PORT_NAMES[port]
+    protocol = "http" if port == names.METRICS_PORT else "redis"
+    described = {"name": PORT_NAMES[port], "port": port, "protocol": "TCP", "targetPort": target}
+    return present(described | {"appProtocol": protocol, "nodePort": node_port})

@@ -14,7 +14,12 @@ from keelhold.redis import names
 from keelhold.redis.manifests.certificates import Certificates
 from keelhold.runtime.objects import dig
 
-PORT_NAMES = {names.PORT: "redis", names.TLS_PORT: "redis-tls"}
+PORT_NAMES = {
+    names.PORT: "redis",
+    names.TLS_PORT: "redis-tls",
+    names.SENTINEL_PORT: "sentinel",
+    names.METRICS_PORT: "metrics",
+}
 
 
 @dataclass(frozen=True)

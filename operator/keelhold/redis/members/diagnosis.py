@@ -9,6 +9,7 @@ from keelhold.workloads.diagnosis import Advice
 from keelhold.workloads.views import Termination
 
 COMMAND_NOT_FOUND = 127
+FAILED_MODULE = re.compile(r"Can't load module from (\S+): server aborting")
 
 # A server logs one of these before it exits on files that it cannot load. An AOF that merely ends early is not among
 # them, because the server truncates and loads it.
@@ -34,6 +35,8 @@ def _explain_crash(container: str, terminated: Json) -> str | None:
     ended = Termination.of(terminated)
     if ended.exit_code == COMMAND_NOT_FOUND:
         return "its image has no server of this engine: check spec.image against spec.engine"
+    if module := FAILED_MODULE.search(ended.message):
+        return f"it cannot load the module {module[1]}: check spec.modules against the image, and see the pod's logs"
     if _DAMAGE.search(ended.message):
         return (
             "it cannot load its files, and is rebuilt once another member is the primary. If it has the only copy, "
@@ -46,7 +49,7 @@ def _explain_crash(container: str, terminated: Json) -> str | None:
 
 
 ADVICE = Advice(
-    image="spec.image, spec.pod.sidecars and spec.pod.imagePullSecrets",
+    image="spec.image, spec.metrics.image, the containers in spec.pod and spec.pod.imagePullSecrets",
     placement="the nodes, spec.resources and spec.pod",
     memory="spec.resources.limits.memory",
     lost_node=(

@@ -1,7 +1,10 @@
 """Provides a typed view of the pod of a member, and finds a group's pods and PVCs in the cache."""
 
+from itertools import pairwise
+
 from keelhold.redis import names
 from keelhold.redis.manifests.config import Parameters, parameters_of
+from keelhold.redis.manifests.modules import LOAD_FLAG
 from keelhold.redis.manifests.transport import Listeners
 from keelhold.runtime.children import Children
 from keelhold.runtime.kinds import CLAIM, POD
@@ -43,6 +46,12 @@ class MemberPod(Pod):
         """
         value = self.annotations.get(names.MAXMEMORY_ANNOTATION, "")
         return int(value) if value.isdigit() else None
+
+    @property
+    def module_paths(self) -> set[str]:
+        """The paths of the modules that the server's arguments load."""
+        servers = (each for each in self.body["spec"]["containers"] if each["name"] == names.CONTAINER)
+        return {path for server in servers for flag, path in pairwise(server.get("args", ())) if flag == LOAD_FLAG}
 
     @property
     def has_archive_sidecar(self) -> bool:

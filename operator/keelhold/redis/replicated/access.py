@@ -89,8 +89,13 @@ async def publish_users(context: ReconcileContext, users: UserSync) -> None:
     certificates = context.certificates if is_secure else None
     if is_secure and certificates is None:
         return
-    read_host = names.service_host(names.replica_service(context.name), context.redis.metadata.namespace)
-    await users.publish(ConnectionInfo(_primary_host(context), read_host, certificates))
+    namespace, sentinel = context.redis.metadata.namespace, context.redis.spec.answering_sentinel
+    read_host = names.service_host(names.replica_service(context.name), namespace)
+    connection = ConnectionInfo(_primary_host(context), read_host, certificates)
+    if sentinel and context.children.cached(SERVICE, name := names.sentinel_service(context.name)):
+        host = names.service_host(name, namespace)
+        connection = replace(connection, sentinel_host=host, master_name=sentinel.master_name)
+    await users.publish(connection)
     tls = TlsStatus(not_after=timestamp(certificates.server.expiry)) if certificates else None
     context.attempt.update_status(RedisStatus(auth=users.status_for(users.desired.default), tls=tls))
     if context.snapshot:  # Before the first snapshot, every member would seem to lack the users.
@@ -143,7 +148,9 @@ def _secret_of_restore_source(context: ReconcileContext, secret_name: Callable[[
 def _dns_names(context: ReconcileContext) -> list[str]:
     """Returns every name under which a client in the cluster can reach the group's Services and members."""
     namespace, headless = context.redis.metadata.namespace, names.headless_service(context.name)
-    services = (*(f"{context.name}-{suffix}" for suffix in OWN_SERVICES), *context.redis.spec.service.aliases)
+    services = [*(f"{context.name}-{suffix}" for suffix in OWN_SERVICES), *context.redis.spec.service.aliases]
+    if context.redis.spec.answering_sentinel:
+        services.append(names.sentinel_service(context.name))
     domains = (f".{namespace}", f".{namespace}.svc", f".{namespace}.svc.{context.platform.cluster_domain}")
     return [
         *(service + domain for service in services for domain in ("", *domains)),

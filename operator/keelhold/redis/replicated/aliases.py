@@ -16,6 +16,7 @@ from keelhold.redis.failover.former_primaries import SLOWEST_SYNC_SECONDS
 from keelhold.redis.failover.observer import alias_services
 from keelhold.redis.manifests.services import primary_service
 from keelhold.redis.members.commands import CLOSE_CLIENTS
+from keelhold.redis.replicated.adoption import adopt_if_offered
 from keelhold.redis.replicated.context import ReconcileContext
 from keelhold.redis.stored import StoredRedis
 from keelhold.resp.errors import Lost
@@ -79,7 +80,10 @@ async def _ensure_alias(context: ReconcileContext, name: str) -> None:
             f"from spec.service.aliases of {owner['name']}."
         )
         raise Halt(Waiting(Reason.ALIAS_TAKEN, message, _WAIT_FOR_ALIAS_SECONDS, needs_attention=True))
-    await context.children.apply(SERVICE, primary_service(name, context.transport.ports))
+    sentinel = (names.SENTINEL_PORT,) if context.redis.spec.answering_sentinel else ()
+    alias = primary_service(name, (*context.transport.ports, *sentinel))
+    if service or await adopt_if_offered(context, alias):
+        await context.children.apply(SERVICE, alias)
 
 
 async def _give_up(context: ReconcileContext, redis: StoredRedis, service: Json) -> None:

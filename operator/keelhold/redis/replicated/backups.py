@@ -69,6 +69,7 @@ class RedisBackupSources:
             image=status.image or self.platform.image_of(redis),
             server_resources=spec.resources,
             pod=spec.pod,
+            modules=status.modules,
         )
 
     def dataset_id(self, key: Key) -> str | None:

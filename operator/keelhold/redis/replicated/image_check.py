@@ -12,7 +12,7 @@ from keelhold.reasons import Reason
 from keelhold.redis import names
 from keelhold.redis.manifests.image_check import trial_pod, trial_revision
 from keelhold.redis.manifests.platform import needs_trial, requested_image
-from keelhold.redis.members.diagnosis import ADVICE, COMMAND_NOT_FOUND
+from keelhold.redis.members.diagnosis import ADVICE, COMMAND_NOT_FOUND, FAILED_MODULE
 from keelhold.redis.members.pods import MemberPod
 from keelhold.redis.replicated.context import ReconcileContext
 from keelhold.redis.replicated.pod_attempts import attempts_for, create_within_limits
@@ -97,6 +97,8 @@ def _result_of(redis: Redis, pod: MemberPod) -> ImageTrial | None:
         return ImageTrial(image=image, revision=trial_revision(redis), passed=True)
     if ended.exit_code == COMMAND_NOT_FOUND:
         cause = f"{image} has no server of this engine: check spec.image against spec.engine"
+    elif module := FAILED_MODULE.search(ended.message):
+        cause = f"{image} cannot load the module {module[1]} of spec.modules"
     elif _UNREADABLE.search(ended.message):
         cause = f"{image} cannot read the data, which is in RDB version {redis.status.data_format}"
     else:

@@ -9,6 +9,7 @@ from keelhold.api.base import Json
 from keelhold.reasons import Reason
 from keelhold.redis import names
 from keelhold.redis.failover.record import pvc_annotations
+from keelhold.redis.manifests import sentinel
 from keelhold.redis.manifests.archive import sidecar_limits
 from keelhold.redis.manifests.jobs import server_sizing
 from keelhold.redis.manifests.pod import common_pod_fields, member_labels, member_pod
@@ -48,6 +49,13 @@ async def grow_volumes(context: ReconcileContext) -> None:
     for name, pvc in context.pvcs().items():
         if name in context.members:
             await context.volumes.grow(pvc.body)
+
+
+def _requested_annotations(requested: dict[str, str], pvc: Pvc | None) -> dict[str, str | None]:
+    """Returns the changes that give a PVC the spec's annotations. None removes one that the spec has dropped."""
+    given = pvc.annotations.get(names.GIVEN_ANNOTATIONS, "") if pvc else ""
+    dropped = dict.fromkeys(filter(None, given.split(",")))
+    return {**dropped, **requested, names.GIVEN_ANNOTATIONS: ",".join(sorted(requested)) or None}
 
 
 @dataclass(frozen=True)
@@ -92,6 +100,7 @@ class MemberPods:
         mark = pvc.annotations.get(names.SET_ASIDE_ANNOTATION) if pvc else None
         if mark and pod and not pod.uid.startswith(mark) and context.snapshot and member in context.snapshot.roles:
             annotations[names.SET_ASIDE_ANNOTATION] = None  # A later pod has moved the files aside and is in sync.
+        annotations |= _requested_annotations(context.redis.spec.persistence.annotations, pvc)
         return Pvc.of(await context.volumes.keep(member, {names.MEMBER_LABEL: member}, annotations))
 
     def check_databases(self) -> None:
@@ -123,7 +132,10 @@ class MemberPods:
         context, labels = self.context, member_labels(self.context.redis, pod.name)
         if context.snapshot:
             labels[names.ROLE_LABEL] = context.snapshot.roles.get(pod.name, "None").lower()
-        metadata: Json = {"labels": labels, "annotations": sidecar_limits(pod.body, context.redis.spec.backup)}
+        annotations = sidecar_limits(pod.body, context.redis.spec.backup)
+        if (answering := context.redis.spec.answering_sentinel) and names.SENTINEL_ANNOTATION in pod.annotations:
+            annotations |= sentinel.annotation(context.redis, answering, pod.name, pod.listeners)
+        metadata: Json = {"labels": labels, "annotations": annotations}
         body = await context.children.amend(POD, pod.body, {"metadata": metadata})
         try:
             # The user's labels are a separate patch, so that an invalid one cannot block the role label.
@@ -158,6 +170,10 @@ class MemberPods:
         sizings = {names.CONTAINER: server_sizing(redis.spec.resources)}
         if settings := redis.spec.archiving:
             sizings[names.ARCHIVE_CONTAINER] = Sizing(settings.resources)
+        if answering := redis.spec.answering_sentinel:
+            sizings[names.SENTINEL_CONTAINER] = Sizing(answering.resources)
+        if metrics := redis.spec.exporting:
+            sizings[names.METRICS_CONTAINER] = Sizing(metrics.resources)
         create = context.children.rehearse if dry_run else context.children.create
         try:
             await create_within_limits(context, pod, sizings, create)

@@ -25,6 +25,7 @@ from keelhold.redis.replicated.importing import prepare_import
 from keelhold.redis.replicated.memory_hold import hold_harmful_memory_change
 from keelhold.redis.replicated.memory_status import memory_changes, report_memory
 from keelhold.redis.replicated.metrics import GroupCollector
+from keelhold.redis.replicated.modules import guard_modules
 from keelhold.redis.replicated.network_policies import ensure_network_policies
 from keelhold.redis.replicated.patch_updates import choose_patch_update
 from keelhold.redis.replicated.pods import delete_surplus_pods, ensure_member_pods, grow_volumes
@@ -55,13 +56,16 @@ STEPS = (
     step(access.store_users, after=restore_data),
     step(access.store_certificates, after=access.store_users),
     step(services.ensure_primary_service, after=access.store_certificates),
+    step(services.ensure_sentinel_service, after=access.store_certificates),
     step(access.reload_certificates, after=access.store_certificates),
     step(access.publish_users, inputs=(access.store_users,), after=access.reload_certificates),
     step(services.ensure_headless_service, after=access.store_certificates),
     step(services.ensure_disruption_budget, after=access.store_certificates),
     step(services.ensure_replica_service, after=access.store_certificates),
+    step(services.ensure_metrics_service, after=access.store_certificates),
     step(ensure_member_pods, after=access.store_certificates),
     step(delete_surplus_pods, after=access.store_certificates),
+    step(guard_modules, after=access.store_certificates),
     step(update_members, after=access.store_certificates),
     step(grow_volumes, after=access.store_certificates),
     step(grow_volumes_automatically, after=access.store_certificates),

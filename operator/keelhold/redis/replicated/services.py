@@ -1,5 +1,7 @@
 """Holds the reconcile steps for the objects that serve a group as a whole: its Services and its PodDisruptionBudget."""
 
+from contextlib import suppress
+
 from keelhold.api.base import Json
 from keelhold.reasons import Reason
 from keelhold.redis import names
@@ -7,8 +9,10 @@ from keelhold.redis.manifests import services as manifests
 from keelhold.redis.replicated.context import ReconcileContext
 from keelhold.runtime.errors import Invalid
 from keelhold.runtime.kinds import DISRUPTION_BUDGET, SERVICE
-from keelhold.runtime.objects import dig
-from keelhold.runtime.outcome import Halt, Stalled
+from keelhold.runtime.objects import dig, present
+from keelhold.runtime.outcome import Halt, Stalled, Waiting
+
+_PORT_RECHECK_SECONDS = 5.0  # Other people's Services are not watched.
 
 
 async def ensure_primary_service(context: ReconcileContext) -> None:
@@ -25,6 +29,16 @@ async def ensure_replica_service(context: ReconcileContext) -> None:
 
 async def ensure_headless_service(context: ReconcileContext) -> None:
     await context.children.apply(SERVICE, manifests.headless_service(context.name, context.transport.ports))
+
+
+async def ensure_sentinel_service(context: ReconcileContext) -> None:
+    is_wanted = context.redis.spec.answering_sentinel is not None
+    await _ensure_optional(context, manifests.sentinel_service(context.name), is_wanted=is_wanted)
+
+
+async def ensure_metrics_service(context: ReconcileContext) -> None:
+    is_wanted = context.redis.spec.exporting is not None
+    await _ensure_optional(context, manifests.metrics_service(context.name), is_wanted=is_wanted)
 
 
 async def ensure_disruption_budget(context: ReconcileContext) -> None:
@@ -71,4 +85,28 @@ async def _apply(context: ReconcileContext, service: Json, spec_path: str) -> No
     try:
         await context.children.apply(SERVICE, service)
     except Invalid as error:
+        if "nodePort" in str(error):
+            await _apply_without_node_ports(context, service)
+        if "already allocated" in str(error):
+            message = f"Another Service uses the node port in {spec_path}. Free that port, or choose another: {error}"
+            raise Halt(Waiting(Reason.PORT_TAKEN, message, _PORT_RECHECK_SECONDS, needs_attention=True)) from None
         raise Halt(Stalled(Reason.INVALID_SERVICE, f"{spec_path} is invalid: {error}")) from None
+
+
+async def _apply_without_node_ports(context: ReconcileContext, service: Json) -> None:
+    """Creates a missing Service with node ports that Kubernetes picks, so that clients in the cluster are served."""
+    if context.children.cached(SERVICE, service["metadata"]["name"]) is None:
+        ports = [present(port | {"nodePort": None}) for port in service["spec"]["ports"]]
+        with suppress(Invalid):
+            await context.children.apply(SERVICE, service | {"spec": service["spec"] | {"ports": ports}})
+
+
+async def _ensure_optional(context: ReconcileContext, service: Json, *, is_wanted: bool) -> None:
+    name, redis = service["metadata"]["name"], context.redis
+    if is_wanted:
+        await context.children.apply(SERVICE, service)
+    elif name not in (
+        *redis.spec.service.aliases,
+        *redis.status.aliases,
+    ):  # While it is off, an alias may have its name.
+        await context.children.delete(SERVICE, context.children.cached(SERVICE, name))
