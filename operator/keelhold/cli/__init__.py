@@ -11,7 +11,7 @@ from pathlib import Path
 
 import typer
 
-from keelhold.cli import commands
+from keelhold.cli import commands, on_call
 from keelhold.cli.options import OPTIONS_WITH_VALUE
 from keelhold.cli.run import run
 
@@ -23,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (*commands.COMMANDS, run):
+for command in (*commands.COMMANDS, *on_call.COMMANDS, run):
     app.command()(command)
 
 

@@ -3,7 +3,7 @@
 The commands are implemented in other modules, which must be imported inside the functions to keep --help fast.
 """
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -157,4 +157,40 @@ def promote(
     )
 
 
-COMMANDS = (status, switchover, restart, backup, restore, promote)
+def convert(
+    file: Annotated[
+        typer.FileBinaryRead, typer.Argument(help="The chart values or manifests, or - for standard input.")
+    ],
+    release: Annotated[str | None, typer.Option(help="The name of the Helm release that the values belong to.")] = None,
+    name: Annotated[
+        str | None, typer.Option(help="The name of the new Redis. Defaults to <old name>-keelhold.")
+    ] = None,
+    is_importing: Annotated[
+        bool, typer.Option("--import", help="Add the live import of the data from the running installation.")
+    ] = False,
+    engine: Annotated[
+        Literal["Redis", "Valkey"] | None,
+        typer.Option(
+            case_sensitive=False, help="The engine, which for values also names the chart. Detected by default."
+        ),
+    ] = None,
+    values_at: Annotated[
+        str | None, typer.Option(metavar="PATH", help="Where the values are in the file, such as redis or spec.values.")
+    ] = None,
+    output: Output = None,
+    namespace: Annotated[
+        str, typer.Option("--namespace", "-n", help="The namespace to write into the manifests.", show_default=False)
+    ] = "",
+) -> None:
+    """Turn Bitnami chart values, or another operator's manifest, into Keelhold manifests.
+
+    It reads the values of Bitnami's redis and valkey charts, and the manifests of the spotahome and OT-CONTAINER-KIT
+    operators. It lists every setting that it could not carry over, and does not contact the cluster.
+    """
+    from keelhold.cli.convert.command import print_conversion
+    from keelhold.cli.convert.draft import Options
+
+    print_conversion(file, Options(name, namespace, release, engine, values_at, is_importing), output)
+
+
+COMMANDS = (status, switchover, restart, backup, restore, promote, convert)

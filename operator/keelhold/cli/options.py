@@ -31,6 +31,10 @@ OptionalMember = Annotated[
         help="The member that becomes the primary. Defaults to a replica that is in sync.", autocompletion=_member_names
     ),
 ]
+AnyMember = Annotated[
+    str | None,
+    typer.Argument(help="One member, such as shop-1. Defaults to all members.", autocompletion=_member_names),
+]
 
 Namespace = Annotated[
     str,

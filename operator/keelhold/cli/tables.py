@@ -1,4 +1,4 @@
-"""Formats the summaries of the `status` command as tables and text for people to read."""
+"""Formats the summaries of the commands `status` and `backups` as tables and text for people to read."""
 
 import sys
 import time
@@ -35,6 +35,23 @@ def layout_of(found: Json, with_namespaces: bool) -> RenderableType:
     parts = _overview(found["items"], with_namespaces) if "items" in found else _details(found)
     stale = [_text(f"This output is out of date: {found['stale']}", "red")] if "stale" in found else []
     return Group(*parts, *stale)
+
+
+def backups_layout(found: Json) -> RenderableType:
+    """Returns the table of the `backups` command, followed by the times to which the archive can restore."""
+
+    def row(each: Json) -> list[str | Text]:
+        size = "-" if each["storedSize"] is None else decimal(each["storedSize"])
+        keys = "-" if each["keys"] is None else f"{each['keys']:,}"
+        origin = each["origin"] + (", kept" if each["keep"] else "")
+        return [each["name"], each["phase"], each["time"] or "-", size, each["verification"] or "-", keys, origin]
+
+    titles, items = ("NAME", "PHASE", "DATA AS OF", "SIZE", "VERIFICATION", "KEYS", "ORIGIN"), found["items"]
+    failures = (_text(f"{each['name']}: {each['message']}", "yellow") for each in items if each["phase"] == "Failed")
+    facts = list(_window(found)) or [("Archive", "has nothing to restore, so only the backups can be restored")]
+    facts += [("Next backup", due)] if (due := found["nextScheduleTime"]) else []
+    listed = _table(titles, map(row, items)) if items else Text("There are no backups.")
+    return Group(listed, *failures, Text(), _table((), facts))
 
 
 def _overview(summaries: list[Json], with_namespaces: bool) -> Iterator[RenderableType]:
@@ -91,6 +108,10 @@ def _backups(backup: Json) -> Iterator[tuple[str, str]]:
         verification = "verified" if backup.get("lastVerifiedTime") == last else "not verified"
         words = f"{backup.get('lastBackup', 'the latest')}, {_ago(last)}, {verification}"
     yield "Backups", words + (f"; the next is due at {due}" if (due := backup.get("nextScheduleTime")) else "")
+    yield from _window(backup)
+
+
+def _window(backup: Json) -> Iterator[tuple[str, str]]:
     if first := backup.get("recoverableFrom"):
         yield "Archive", f"can restore any second from {first} to at least {backup['recoverableTo']}"
     yield from (

@@ -1,0 +1,67 @@
+"""Finds a group's pods, and runs commands in them."""
+
+import asyncio
+import shutil
+
+import aiohttp
+
+from keelhold.api.base import Json
+from keelhold.api.redis import Redis
+from keelhold.cli.session import Failure, Session
+from keelhold.redis import names
+from keelhold.runtime.client import path_of
+from keelhold.runtime.kinds import POD
+from keelhold.runtime.objects import Key, dig
+
+CHANNEL_PROTOCOL = "v4.channel.k8s.io"
+"""The WebSocket protocol of exec and port forwarding, in which each frame begins with the number of its channel."""
+OPERATOR_PODS = "app.kubernetes.io/name=keelhold,app.kubernetes.io/component=operator"
+
+_TIMEOUT_SECONDS = 3.0
+_STDOUT_CHANNEL = b"\x01"
+
+
+class ExecFailed(Exception):
+    """A command could not be run in a pod. `is_forbidden` is True if the user lacks the RBAC permission."""
+
+    def __init__(self, *, is_forbidden: bool) -> None:
+        super().__init__("you lack the RBAC permission for pods/exec" if is_forbidden else "exec failed or timed out")
+        self.is_forbidden = is_forbidden
+
+
+async def member_pod(session: Session, redis: Json, member: str | None) -> Json:
+    """Returns the pod of the member, or by default of the primary. Raises `Failure` if there is none."""
+    name, status = Key.of(redis).name, Redis.status_of(redis)
+    known = ", ".join(each.name for each in status.members) or "none yet"
+    if member is None and (member := status.serving_primary) is None:
+        raise Failure(f"{name} has no primary now: name a member instead. Its members are {known}")
+    if member not in names.members(name) or not (pod := await session.client.get(POD, Key(session.namespace, member))):
+        raise Failure(f"{name} has no pod {member!r}. Its members are {known}")
+    return pod
+
+
+async def info_of(session: Session, pod: Json, section: str) -> str:
+    """Returns a section of the server's INFO. Raises `ExecFailed`.
+
+    This runs the pod's readiness probe with INFO in place of PING, so that no password leaves the pod.
+    """
+    (server,) = (container for container in pod["spec"]["containers"] if container["name"] == names.CONTAINER)
+    *shell, probe = dig(server, "readinessProbe", "exec", "command", default=[""])
+    command = [*shell, f"{probe.removesuffix('ping')}info {section}"]
+    query = [("container", names.CONTAINER), ("stdout", "true"), *(("command", word) for word in command)]
+    url = f"{session.access.server}{path_of(POD, *Key.of(pod))}/exec"
+    try:
+        async with asyncio.timeout(_TIMEOUT_SECONDS), session.access.session() as http:
+            link = await http.ws_connect(url, params=query, protocols=[CHANNEL_PROTOCOL])
+            frames = [frame.data async for frame in link if frame.type is aiohttp.WSMsgType.BINARY]
+    except (aiohttp.ClientError, OSError) as error:
+        raise ExecFailed(is_forbidden=isinstance(error, aiohttp.ClientResponseError) and error.status == 403) from None
+    return b"".join(frame[1:] for frame in frames if frame[:1] == _STDOUT_CHANNEL).decode(errors="replace")
+
+
+def kubectl_command(session: Session, *words: str, namespace: str = "") -> list[str]:
+    """Returns a kubectl command line with the session's cluster and namespace. kubectl knows how to use a terminal."""
+    if (kubectl := shutil.which("kubectl")) is None:
+        raise Failure("this command runs kubectl, which is not on PATH: install it")
+    flags = {"kubeconfig": session.kubeconfig, "context": session.context, "namespace": namespace or session.namespace}
+    return [kubectl, *(f"--{flag}={value}" for flag, value in flags.items() if value), *words]
