@@ -51,7 +51,7 @@ build_platforms = $(if $(filter docker,$(notdir $(firstword $(CONTAINER_TOOL))))
 .DEFAULT_GOAL := help
 .PHONY: help demo test test-unit lint format generate manifests constraints e2e e2e-full bench bench-archive simulate fuzz chaos cluster-up cluster-down \
 	install uninstall run deploy undeploy deploy-examples undeploy-examples docker-build docker-push build-installer e2e-olm \
-	bundle bundle-validate bundle-build bundle-push catalog catalog-build catalog-push docker-buildx catalog-buildx
+	chart chart-package fuzz-sentinel bundle bundle-validate bundle-build bundle-push catalog catalog-build catalog-push docker-buildx catalog-buildx
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^##@/ {printf "\n%s\n", substr($$0, 5)} /^[a-z0-9-]+:.*## / {printf "  %-18s %s\n", $$1, $$2}' Makefile
@@ -119,6 +119,10 @@ fuzz: $(VENV) ## Fuzz the AOF parser for a minute; ARGS are libFuzzer's, such as
 	@$(BIN)/python -m pip install --quiet --disable-pip-version-check atheris
 	$(BIN)/python -m tests.fuzz_log -max_total_time=60 -max_len=2048 -rss_limit_mb=256 $(ARGS)
 
+fuzz-sentinel: $(VENV) ## Fuzz the Sentinel sidecar's parser and commands for a minute; ARGS are libFuzzer's
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check atheris
+	$(BIN)/python -m tests.fuzz_sentinel -max_total_time=60 -max_len=10000 -rss_limit_mb=256 $(ARGS)
+
 simulate: $(VENV) ## Run the planner and the executor through 20,000 simulated histories; ARGS='--first N --seeds 1' repeats one
 	$(BIN)/python -m tests.simulation $(ARGS)
 
@@ -174,6 +178,12 @@ docker-buildx: ## Build IMG and APPS_IMG for each of PLATFORMS, and push them
 
 build-installer: $(VENV) ## Write dist/install.yaml, which installs IMG with kubectl alone
 	@$(RELEASE) installer
+
+chart: manifests ## Generate charts/keelhold for VERSION and IMG
+	@$(RELEASE) chart
+
+chart-package: manifests ## Write and lint dist/keelhold-VERSION.tgz, a Helm chart that installs IMG
+	@$(RELEASE) chart-package
 
 bundle: manifests ## Generate bundle/, bundle-examples/ and their Dockerfiles for VERSION and IMG
 	@$(RELEASE) bundle

@@ -1,4 +1,4 @@
-"""Implements the Makefile's release targets, which write and validate the installer, OLM bundles and catalog."""
+"""Implements the Makefile's release targets, which write and validate the installer, chart, bundles and catalog."""
 
 import argparse
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from hack.codegen.generate import dump_yaml
-from hack.deploy import installer
+from hack.deploy import chart, installer
 from hack.infra.products import EXAMPLES, OPERATOR
 from hack.olm import catalog, validation
 from hack.olm.bundle import Bundle
@@ -33,6 +33,16 @@ def _write_installer(options: argparse.Namespace) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(dump_yaml(*installer.render(options.image)))
     print(f"Wrote {path}. Install it with: kubectl apply --server-side -f {path}")
+
+
+def _write_chart(options: argparse.Namespace) -> None:
+    chart.write(options.version, options.image)
+    print(f"Wrote charts/keelhold for version {options.version} and {options.image}")
+
+
+def _package_chart(options: argparse.Namespace) -> None:
+    path = chart.package(options.version, options.image, options.dist)
+    print(f"Wrote {path}. Install it with: helm install keelhold {path} --namespace keelhold-system --create-namespace")
 
 
 def _write_bundles(options: argparse.Namespace) -> None:
@@ -80,6 +90,8 @@ def _validate(options: argparse.Namespace) -> None:
 
 _TASKS = {
     "installer": _write_installer,
+    "chart": _write_chart,
+    "chart-package": _package_chart,
     "bundle": _write_bundles,
     "check": _check_bundles,
     "catalog": _write_catalog,

@@ -52,11 +52,11 @@ jobs:
             tar --extract --file dist/catalog.tar --directory dist
           fi
       - name: Generate and validate
-        run: make bundle bundle-validate catalog build-installer
+        run: make bundle bundle-validate catalog build-installer chart-package
       # The catalog is pushed last, so that it never names an image that does not exist yet.
       - name: Build and publish
         run: |
           make docker-buildx bundle-build bundle-push catalog-buildx
           docker buildx imagetools create --tag "$IMAGE_TAG_BASE-catalog:latest" "$IMAGE_TAG_BASE-catalog:$GITHUB_REF_NAME"
           tar --create --file dist/catalog.tar --directory dist catalog
-          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes dist/install.yaml dist/catalog.tar
+          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes dist/install.yaml dist/catalog.tar dist/keelhold-*.tgz

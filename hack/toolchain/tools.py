@@ -97,11 +97,12 @@ PROMETHEUS = Prefix("prometheus", ("prometheus==2.34.0",), ("prometheus",))
 SEAWEEDFS = Prefix("seaweedfs", ("seaweedfs==4.18",), ("weed",))
 ACTIONLINT = Prefix("actionlint", ("actionlint==1.7.12",), ("actionlint",))
 NODEJS = Prefix("nodejs", ("nodejs==22.21.1",), ("node", "npm"))
+HELM = Prefix("helm", ("kubernetes-helm==4.2.0",), ("helm",))
 GO = Prefix("go", ("go-nocgo=1.26",), ("go",))
 
 _PREFIX_OF = {
     name: prefix
-    for prefix in (CLIENTS, CONTROL_PLANE, NODE, VALKEY, REDIS, PROMETHEUS, SEAWEEDFS, ACTIONLINT, NODEJS, GO)
+    for prefix in (CLIENTS, CONTROL_PLANE, NODE, VALKEY, REDIS, PROMETHEUS, SEAWEEDFS, ACTIONLINT, NODEJS, HELM, GO)
     for name in prefix.programs
 }
 
@@ -158,6 +159,7 @@ GO_TOOLS = {
     tool.name: tool
     for tool in (
         GoTool("sigs.k8s.io/kind", "v0.32.0"),
+        GoTool("github.com/oliver006/redis_exporter", "v1.99.0"),
         GoTool(f"{_FRAMEWORK}/operator-sdk/cmd/operator-sdk", "v1.42.3", "containers_image_openpgp"),
         GoTool(f"{_FRAMEWORK}/operator-registry/cmd/opm", OPM_VERSION, "json1,containers_image_openpgp"),
         GoTool(f"{_FRAMEWORK}/operator-lifecycle-manager/cmd/olm", OLM_VERSION, "json1,containers_image_openpgp"),

@@ -1,0 +1,41 @@
+# The operator's image. The backup Jobs and the sidecars of a Redis run it too.
+image:
+  repository: "localhost/keelhold"
+  tag: "0.1.0"
+  # If this is set, it decides which image is pulled.
+  digest: ""
+  pullPolicy: IfNotPresent
+# These are for the operator's pods. A Redis has its own, in spec.pod.imagePullSecrets.
+imagePullSecrets: []
+
+# The namespaces to serve, which must exist. If this is empty, all namespaces are served.
+watchNamespaces: []
+
+# The operator's settings, named like its flags in camel case, such as `logLevel: debug` or `valkeyImage: ...`.
+settings: {}
+# Further environment variables, as in a container, such as OTEL_EXPORTER_OTLP_ENDPOINT.
+extraEnv: []
+
+# Failover needs a running operator, so keep a standby.
+replicas: 2
+# A CPU limit would slow down a failover.
+resources: {"limits": {"memory": "512Mi"}, "requests": {"cpu": "100m", "memory": "128Mi"}}
+podLabels: {}
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
+priorityClassName: ""
+
+# The CRDs are upgraded with the chart, and `helm uninstall` leaves them.
+crds:
+  enabled: true
+# These FlowSchemas reserve capacity in the API server for failover and leader election.
+flowControl:
+  enabled: true
+# This NetworkPolicy is for an operator in a namespace that denies all other traffic.
+networkPolicy:
+  enabled: false
+# This ConfigMap holds the dashboard, with the label by which Grafana's sidecar finds it.
+dashboard:
+  enabled: false
