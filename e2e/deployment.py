@@ -58,6 +58,10 @@ class Deployment:
         release.deploy(self._cluster)
         self.wait_for_replicas(2)
 
+    def undeploy(self):
+        self._changed = True
+        installer.undeploy(self._cluster)
+
     def scale(self, replicas):
         self._changed = True
         self._kube.patch(DEPLOYMENT, OPERATOR.namespace, OPERATOR.name, {"spec": {"replicas": replicas}})

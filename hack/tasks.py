@@ -17,6 +17,8 @@ from hack.deploy.targets import KindCluster, LocalCluster, OwnCluster, Target
 from hack.infra.products import EXAMPLES, OPERATOR, PRODUCTS
 from hack.testkit.cluster import ProcessCluster
 from hack.toolchain import tools
+from hack.toolchain.job_queues import bullmq_environment, celery_environment
+from hack.toolchain.sentinel_clients import go_redis_writer, java_class_path
 from hack.toolchain.shell import ToolError
 from keelhold.runtime.errors import ApiError
 
@@ -30,6 +32,7 @@ _SIMPLE_TASKS: dict[str, tuple[Callable[[Target], None], str]] = {
     ),
     "undeploy-examples": (partial(installer.undeploy, product=EXAMPLES), "The examples' operator is removed."),
 }
+_CORE_SUITE = "not full"
 _TRIALS_WITHOUT_CLUSTER = {"idle", "thousand", "adds", "users", "admission", "restore"}
 _DEPLOYED = {"deploy": OPERATOR, "deploy-examples": EXAMPLES}
 
@@ -55,6 +58,8 @@ def _perform(options: argparse.Namespace) -> int | None:
             targets.choose_own(options.cluster).up()
             return None
         case "e2e":
+            if _CORE_SUITE not in options.arguments:
+                _install_tools_of_full_suite()
             suite = [*_PYTEST, "e2e", "--ignore=e2e/olm", *options.arguments]
             return _run_inside(targets.choose_own(options.cluster), options.image, suite, _deploy_and_build_releases)
         case "e2e-olm":
@@ -102,6 +107,14 @@ def _deploy_and_build_releases(cluster: Target, image: str) -> None:
     for release in RELEASES:  # Build now, because nothing can be downloaded from inside a cluster's network.
         with suppress(tools.Unavailable):  # The upgrade test is then skipped, with the reason.
             release.provide(cluster)
+
+
+def _install_tools_of_full_suite() -> None:
+    """Installs them now, because nothing can be downloaded from inside a cluster's network."""
+    installers: list[Callable[[], object]] = [celery_environment, bullmq_environment, go_redis_writer, java_class_path]
+    for install in (*installers, *(partial(tools.program, name) for name in ("helm", "redis_exporter"))):
+        with suppress(tools.Unavailable):  # The tests that need it are then skipped, with the reason.
+            install()
 
 
 def _bench(image: str, arguments: Sequence[str]) -> int:

@@ -16,6 +16,10 @@ app.conf.update(
     broker_connection_max_retries=None,
     broker_transport_options={"socket_timeout": 5, "socket_connect_timeout": 2, "socket_keepalive": True},
 )
+if "SENTINEL_URL" in os.environ:
+    app.conf.broker_url = os.environ["SENTINEL_URL"]
+    login = {"password": os.environ["SENTINEL_PASSWORD"]}
+    app.conf.broker_transport_options |= {"master_name": "mymaster", "sentinel_kwargs": login}
 
 
 @app.task(name="log")

@@ -47,8 +47,8 @@ class BullMQ:
 class Workload:
     """Enqueues numbered jobs in the background. Leaving the `with` block ends its processes."""
 
-    def __init__(self, library, url, folder):
-        self.library, self._url = library, url
+    def __init__(self, library, url, folder, **variables):
+        self.library, self._url, self._variables = library, url, variables
         self.acknowledged, self.confirmed = set(), set()
         """The jobs that the library reported as enqueued, and those of them that `WAIT 1` then confirmed."""
         self._done_file, self._log_file = (folder / f"{library.__name__}.{suffix}" for suffix in ("done", "log"))
@@ -123,6 +123,7 @@ class Workload:
 
     def _start(self, command, **pipes):
         variables = self.library.environment() | {"REDIS_URL": self._url, "DONE_FILE": str(self._done_file)}
+        variables |= self._variables
         with self._log_file.open("a") as log:
             streams = {"stdout": log, "stderr": log} | pipes
             process = subprocess.Popen(command, cwd=HERE, env=variables, text=True, process_group=0, **streams)

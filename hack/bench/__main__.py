@@ -18,6 +18,7 @@ from hack.bench import (
     relist,
     report,
     restart,
+    sentinel,
     tenants,
     thousand,
     throughput,
@@ -31,6 +32,7 @@ _CHARTED: tuple[Trial, ...] = (outages.kill, outages.switchover, outages.freeze)
 _DEFAULT: tuple[Trial, ...] = (
     *_CHARTED,
     outages.cut,
+    sentinel.sentinel,
     fleet.many,
     relist.relist,
     tenants.tenants,

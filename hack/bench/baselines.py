@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from redis import RedisError
 from redis.backoff import NoBackoff
@@ -18,10 +19,17 @@ from hack.testkit.writer import Writer
 from keelhold.runtime.kinds import SERVICE
 
 
+class SentinelEndpoint(NamedTuple):
+    """The addresses that answer the Sentinel protocol, and the password of the servers behind them."""
+
+    sentinels: list[str]
+    password: str
+
+
 class SentinelWriter(Writer):
     """A `Writer` that asks redis-py's Sentinel client for the primary before each connection."""
 
-    def __init__(self, pods: SentinelPods) -> None:
+    def __init__(self, pods: SentinelPods | SentinelEndpoint) -> None:
         super().__init__("", pods.password)
         patience = {"socket_timeout": 0.25, "socket_connect_timeout": 0.25, "retry": Retry(NoBackoff(), 0)}
         # The Sentinel on the primary's node is asked last, because that node is the one that fails.

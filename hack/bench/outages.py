@@ -66,11 +66,13 @@ def silent(lab: Lab) -> Iterator[Row]:
                     yield Row(title, lab.longest(lab.rounds, title, partial(one_round, group, fault, with_leader)), "s")
 
 
-def kill_primary(lab: Lab, group: Group, cue: Callable[[], object] = lambda: None) -> float:
+def kill_primary(
+    lab: Lab, group: Group, cue: Callable[[], object] = lambda: None, client: Writer | None = None
+) -> float:
     """Kills the primary under load once `cue` returns. Returns the outage after the group has recovered."""
     victim, epoch = group.primary, group.epoch
     pid = lab.cluster.pid_of(group.namespace, victim)
-    with group.writer() as writer:
+    with client or group.writer() as writer:
         writer.wait_for_writes()
         cue()
         os.kill(pid, signal.SIGKILL)

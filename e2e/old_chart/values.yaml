@@ -1,0 +1,7 @@
+image: ""
+auth:
+  password: ""
+secretAnnotations: {}
+sentinel:
+  service:
+    annotations: {}
