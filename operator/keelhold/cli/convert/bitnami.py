@@ -99,6 +99,7 @@ class _Chart:
         size = (3 if count is None else count) + (not self._has_sentinel)
         self._draft.put_from(self.values, "replica.replicaCount", "size", size)
         self.values.accept(f"{self._primary}.count", 1)
+        self.values.accept(f"{self._primary}.replicaCount", 1)
 
     def _resources(self) -> None:
         draft, server = self._draft, self._server
