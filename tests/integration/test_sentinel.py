@@ -134,7 +134,12 @@ def test_a_sidecar_that_wakes_with_its_replaced_primary_names_the_successor(grou
         node.send_to_sidecar(group.namespace, old, "sentinel", signal.SIGCONT)
         assert f"\r\n{group.address_of(old)}\r\n".encode() not in waiting.recv(1000)
     assert group.client(group.address_of(old)).role()[0] == "master"
-    assert eventually(lambda: named_by(group, old), "an answer") == group.address_of(group.routed_to())
+    new = group.routed_to()
+    assert eventually(lambda: named_by(group, old), "an answer") == group.address_of(new)
+    eventually(lambda: named_by(group, new), "the successor's own sidecar")
+    node.send(group.namespace, new, signal.SIGSTOP)  # A stall of the successor must not bring the old primary back.
+    assert (named_by(group, old), named_by(group, new)) == (None, None)
+    node.send(group.namespace, new, signal.SIGCONT)
 
 
 def test_no_primary_is_named_before_the_cutover_of_an_import(group, tmp_path):

@@ -5,6 +5,6 @@ server. It runs beside every member, so it must not import anything large.
 
 - `requests` and `replies` read and write the wire format.
 - `roles` decides from the servers' states which of them may be named as the primary, and `watcher` collects the states.
-- `session` runs one client's commands, and `descriptions` builds the replies that describe the group.
+- `session` runs one client's commands, with `logins`, `subscriptions` and `queries`. `descriptions` words the answers.
 - `listener` accepts the connections, and enforces the limits on them.
 """

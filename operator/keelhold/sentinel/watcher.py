@@ -8,12 +8,12 @@ import asyncio
 import logging
 import socket
 import time
+from collections import deque
 from collections.abc import Callable, Iterable
-from contextlib import closing, suppress
+from contextlib import suppress
 
-from keelhold.sentinel.dialing import FAILURES, dial
+from keelhold.sentinel.logins import Logins
 from keelhold.sentinel.peer import Peer
-from keelhold.sentinel.replies import Error
 from keelhold.sentinel.roles import Member, Roles, replicas_of, serving_primary
 from keelhold.sentinel.settings import Mounts
 
@@ -31,8 +31,7 @@ _OBJECTION_SECONDS = 0.25
 # Another pod can get the address of a deleted member, and should not be sent the sidecar's password for long.
 _FORGET_SECONDS = 10.0
 _LOOKUP_SECONDS = 5.0
-_LOGIN_SECONDS = 1.0
-_LOGINS_AT_ONCE = 4
+_REMEMBERED_PRIMARIES = 16
 
 Listener = Callable[[Roles | None, Roles], None]
 """A function that is given the previous roles, if there were any, and the new ones."""
@@ -52,7 +51,9 @@ class Watcher:
         self._searches = 0
         self._is_searching, self._has_read, self._has_lost = asyncio.Event(), asyncio.Event(), asyncio.Event()
         self._found_at = time.monotonic()
-        self._logins = asyncio.Semaphore(_LOGINS_AT_ONCE)
+        self._logins = Logins(mounts)
+        self._replaced: deque[tuple[str, int]] = deque(maxlen=_REMEMBERED_PRIMARIES)
+        """The run ID and the epoch of each former primary. Without a fence, nothing else keeps it from being named."""
 
     @property
     def members(self) -> list[Member]:
@@ -90,25 +91,13 @@ class Watcher:
                 self._is_searching.clear()
 
     async def check_login(self, login: list[bytes]) -> None:
-        """Raises `Error` unless a member accepts these arguments of AUTH.
-
-        Asking a server keeps the passwords out of the sidecar, and a new user or password works at once.
-        """
-        async with self._logins:
-            # A client's password goes only to a server that has just proven to be a member.
-            members = [peer for peer in self._peers.values() if peer.member]
-            for peer in sorted(members, key=lambda peer: not peer.is_responsive):
-                with suppress(*FAILURES), closing(await dial(self._mounts, peer.address)) as connection:
-                    (reply,) = await connection.ask([("AUTH", *login)], _LOGIN_SECONDS)
-                    if reply == "OK":
-                        return
-                    if str(reply).startswith(("WRONGPASS", "ERR AUTH")):
-                        raise Error(str(reply))
-        raise Error("LOADING no member can check the password now. Try again")
+        """Raises `Error` unless a member accepts these arguments of AUTH."""
+        await self._logins.check(login, self._peers.values())
 
     def _roles_since(self, since: float) -> Roles | None:
         peers = self._peers.values()
-        primary = serving_primary([peer.member for peer in peers if peer.member and peer.read_at >= since])
+        fresh = (peer.member for peer in peers if peer.member and peer.read_at >= since)
+        primary = serving_primary([m for m in fresh if not (m.is_primary and (m.run_id, m.epoch) in self._replaced)])
         if primary is None or not self._mounts.settings().has_started:
             return None
         is_awaiting = any(peer.read_at < since and (peer.member or not peer.read_at) for peer in peers)
@@ -118,6 +107,12 @@ class Watcher:
 
     def _note(self, roles: Roles) -> None:
         before, self.last_roles, self._found_at = self.last_roles, roles, time.monotonic()
+        for member in (*self.members, *([before.primary] if before else ())):
+            is_former = (
+                member.is_primary and member.run_id != roles.primary.run_id and member.epoch < roles.primary.epoch
+            )
+            if is_former and (member.run_id, member.epoch) not in self._replaced:
+                self._replaced.append((member.run_id, member.epoch))
         if before is None or before.primary.address != roles.primary.address:
             logger.info("The primary is %s at %s", roles.primary.name, roles.primary.address)
         if before is None or _addresses(before) != _addresses(roles):
