@@ -12,6 +12,7 @@ from hack.toolchain.tools import Unavailable, program
 from keelhold.redis import names
 from keelhold.runtime.kinds import POD, SECRET
 from keelhold.runtime.secrets import value_of
+from tests.support.scenarios import wait_for_renewals
 
 IMAGE = "localhost/redis_exporter:test"
 # The common dashboards and alerts use these.
@@ -64,3 +65,15 @@ def test_one_field_gives_redis_exporters_metrics_with_no_denied_command(image, g
     admin.execute_command("ACL", "SETUSER", names.METRICS_USER, "<" + before.split('"')[3])
     eventually(lambda: scrape(group.address_of(group.primary))["redis_up"], "the new password", 240, pause=5)
     assert group.uids(POD) == pods
+
+
+@pytest.mark.full
+def test_an_image_that_cannot_be_pulled_stops_the_update_at_the_first_pod(group, audit):
+    before = group.create(size=3).wait_until_ready().uids(POD)
+    group.edit(metrics={"enabled": True, "image": "localhost/missing:1"})
+    assert "spec.metrics.image" in group.wait_for("ImageUnavailable")["message"]
+    eventually(lambda: len(group.replicas) == 2, "the new pod's server to be in sync")
+    wait_for_renewals(audit(), 8)
+    assert len(set(before.values()) - set(group.uids(POD).values())) == 1
+    group.edit(metrics=None)
+    assert len(set(before.values()) - set(group.wait_until_ready().uids(POD).values())) == 1

@@ -108,3 +108,10 @@ def test_default_can_read_its_role_and_a_slow_log_that_shows_no_password(group, 
         logged = str(client.execute_command("SLOWLOG", "GET", 10_000))
         assert (client.role()[0], "masterauth" in logged) == (role, True)
         assert [each for each in passwords if each in logged or hash_of(each) in logged] == []
+
+
+def test_a_users_own_service_with_the_groups_labels_is_not_deleted(group):
+    metadata = {"labels": {"app.kubernetes.io/managed-by": "keelhold", names.GROUP_LABEL: group.name}}
+    spec = {"ports": [{"port": 9121}]}
+    own = group.kube.create(SERVICE, group.namespace, f"{group.name}-metrics", metadata=metadata, spec=spec)
+    assert group.create(size=1).wait_until_ready().child(SERVICE, f"{group.name}-metrics") == own

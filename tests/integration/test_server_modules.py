@@ -65,6 +65,13 @@ def test_a_module_is_added_under_load_and_is_unloaded_only_after_a_confirmation(
     assert (loaded(wait_for_new_pods(group, before)), group.status("modules") or None) == ([], None)
 
 
+def test_a_module_and_a_parameter_that_the_old_servers_lack_are_added_in_one_edit(group, module):
+    before = group.create(size=2).wait_until_ready().uids(POD)
+    group.edit(modules=[module], config={"counter.step": 5})
+    primary = wait_for_new_pods(group, before).primary
+    assert group.admin(primary).config_get("counter.step") == {"counter.step": "5"}
+
+
 def test_a_wrong_path_stops_one_replica_and_can_be_undone_without_a_confirmation(group):
     primary = group.create(size=3).wait_until_ready().primary
     uid = group.uids(POD)[primary]

@@ -45,6 +45,7 @@ POD_OPTIONS = {
         lambda pod: {"runAsUser": pod["spec"]["containers"][0]["securityContext"]["runAsUser"]},
     ),
     "sidecars": ([{"name": "helper"}], lambda pod: [{"name": c["name"]} for c in pod["spec"]["containers"][1:]]),
+    "initContainers": ([{"name": "prepare"}], lambda pod: [{"name": c["name"]} for c in pod["spec"]["initContainers"]]),
     "volumes": ([{"name": "scratch"}], lambda pod: pod["spec"]["volumes"][2:]),
 }
 

@@ -12,9 +12,7 @@ from keelhold.redis.manifests.transport import PORT_NAMES, Listeners
 from keelhold.workloads.security import RESTRICTED
 
 PASSWORD_FILE = "metrics-passwords.json"
-RIGHTS = (
-    "+ping +info +config|get +client|setname +command|info +slowlog|get +slowlog|len +latency|latest +latency|histogram"
-)
+RIGHTS = "+ping +info +config|get +client|setname +slowlog|get +slowlog|len +latency|latest +latency|histogram"
 """The ACL rules of the exporter's user. They allow no access to keys."""
 SCRAPE_ANNOTATIONS = {"prometheus.io/scrape": "true", "prometheus.io/port": str(names.METRICS_PORT)}
 
@@ -32,6 +30,8 @@ def sidecar(redis: Redis, metrics: Metrics, default_image: str, listeners: Liste
         "REDIS_PASSWORD_FILE": f"{_MOUNT_PATH}/{PASSWORD_FILE}",
         # That endpoint would let anyone who can read the metrics open connections from this pod to any address.
         "REDIS_EXPORTER_DISABLE_SCRAPE_ENDPOINT": "true",
+        # A rule for COMMANDLOG would keep every server that lacks the command from starting.
+        "REDIS_EXPORTER_EXCLUDE_COMMANDLOG_METRICS": "true",
     }
     mounts = [{"name": _VOLUME, "mountPath": _MOUNT_PATH, "readOnly": True}]
     if not listeners.plain:

@@ -54,6 +54,12 @@ class MemberPod(Pod):
         return {path for server in servers for flag, path in pairwise(server.get("args", ())) if flag == LOAD_FLAG}
 
     @property
+    def has_stopped_sidecar(self) -> bool:
+        """True if the kubelet reports that the container for Sentinel or for the metrics is not running."""
+        sidecars = (names.SENTINEL_CONTAINER, names.METRICS_CONTAINER)
+        return any(self.container_status(name) and not self.is_container_running(name) for name in sidecars)
+
+    @property
     def has_archive_sidecar(self) -> bool:
         return names.TASK_ANNOTATION in self.annotations
 

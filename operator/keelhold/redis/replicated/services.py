@@ -9,7 +9,7 @@ from keelhold.redis.manifests import services as manifests
 from keelhold.redis.replicated.context import ReconcileContext
 from keelhold.runtime.errors import Invalid
 from keelhold.runtime.kinds import DISRUPTION_BUDGET, SERVICE
-from keelhold.runtime.objects import dig, present
+from keelhold.runtime.objects import controller_of, dig, present
 from keelhold.runtime.outcome import Halt, Stalled, Waiting
 
 _PORT_RECHECK_SECONDS = 5.0  # Other people's Services are not watched.
@@ -105,8 +105,11 @@ async def _ensure_optional(context: ReconcileContext, service: Json, *, is_wante
     name, redis = service["metadata"]["name"], context.redis
     if is_wanted:
         await context.children.apply(SERVICE, service)
-    elif name not in (
-        *redis.spec.service.aliases,
-        *redis.status.aliases,
-    ):  # While it is off, an alias may have its name.
-        await context.children.delete(SERVICE, context.children.cached(SERVICE, name))
+        return
+    # While the feature is off, the name can belong to an alias, or to a user's copy of one of the group's Services.
+    live, is_alias = (
+        context.children.cached(SERVICE, name),
+        name in (*redis.spec.service.aliases, *redis.status.aliases),
+    )
+    if live and controller_of(live) and not is_alias:
+        await context.children.delete(SERVICE, live)

@@ -46,7 +46,7 @@ class _DataFormat:
 class _ConfigResult(Enum):
     UNCHANGED = auto()
     ACCEPTED = auto()
-    """The server accepted the parameters, or was not asked because its pod is about to get a new image.
+    """The server accepted the parameters, or was not asked because its pod is about to get a new image or module.
 
     The old server might not know the new version's parameters, so its refusal would prove nothing.
     """
@@ -64,7 +64,9 @@ async def update_members(context: ReconcileContext) -> PendingUpdates:
     try:
         pods = context.pods()
         pending = await _find_updates(context, pods)
-        if pending.to_replace and not (context.memory_hold and context.memory_hold.keeps_pods):
+        # The failover loop sees only the servers. It would give every member a sidecar whose image cannot be pulled.
+        is_stuck = any(pod.has_stopped_sidecar for name, pod in pods.items() if name not in pending.to_replace)
+        if pending.to_replace and not (is_stuck or (context.memory_hold and context.memory_hold.keeps_pods)):
             await MemberPods(context).check_next_pod(pending.to_replace[0])
             outdated = frozenset(pods[name].uid for name in pending.to_replace)
     finally:
@@ -124,8 +126,9 @@ async def _configure(context: ReconcileContext, pod: MemberPod) -> tuple[_Config
     """
     redis, desired = context.redis, context.desired_config
     changed, is_staying = desired.changed_parameters(pod), not context.is_outdated(pod)
-    if not is_staying and context.platform.image_of(redis) != redis.status.image:
-        return _ConfigResult.ACCEPTED, False  # This server might not know the new version's parameters.
+    lacks_module = any(module.path not in pod.module_paths for module in redis.spec.modules)
+    if not is_staying and (lacks_module or context.platform.image_of(redis) != redis.status.image):
+        return _ConfigResult.ACCEPTED, False  # This server might not know the parameters of a new version or module.
     needs_refresh = bool(pod.parameters) or lacks_defaults(context.servers, pod.name, desired)
     if pod.is_deleting or not (changed or (is_staying and needs_refresh)):
         return _ConfigResult.UNCHANGED, is_staying
