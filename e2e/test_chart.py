@@ -40,8 +40,8 @@ def test_no_member_restarts_in_an_install_an_upgrade_a_rollback_or_an_uninstall(
     before = processes(group.create(size=3, sentinel={"enabled": True}).wait_until_ready())
     with writing(group) as writer:
         operator.undeploy()
-        helm("install", "keelhold", first, "--take-ownership", "--wait")
         try:
+            helm("install", "keelhold", first, "--take-ownership", "--force-conflicts", "--wait")
             check_operator(None)
             helm("upgrade", "keelhold", second, "--set=settings.logLevel=debug", "--wait")
             check_operator("debug")

@@ -1,7 +1,8 @@
 # The operator's image. The backup Jobs and the sidecars of a Redis run it too.
 image:
   repository: "localhost/keelhold"
-  tag: "0.1.0"
+  # The default is the chart's appVersion.
+  tag: ""
   # If this is set, it decides which image is pulled.
   digest: ""
   pullPolicy: IfNotPresent

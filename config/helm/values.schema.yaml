@@ -2,7 +2,7 @@
 $schema: http://json-schema.org/draft-07/schema#
 type: object
 additionalProperties: false
-required: [image, replicas]
+required: [image, replicas, podLabels, crds, flowControl, networkPolicy, dashboard]
 definitions:
   labels: &labels
     type: object

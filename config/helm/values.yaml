@@ -1,6 +1,7 @@
 # The operator's image. The backup Jobs and the sidecars of a Redis run it too.
 image:
   repository: @REPOSITORY@
+  # The default is the chart's appVersion.
   tag: @TAG@
   # If this is set, it decides which image is pulled.
   digest: @DIGEST@

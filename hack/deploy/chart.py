@@ -48,7 +48,7 @@ def files(version: str, image: str) -> dict[str, str]:
     documents = installer.render(image)
     documents += yaml.safe_load_all((OPERATOR.config / "network-policy/policy.yaml").read_text())
     (deployment,) = (document for document in documents if document["kind"] == "Deployment")
-    values, helpers = _values(deployment, image), _helpers(deployment)
+    values, helpers = _values(deployment, version, image), _helpers(deployment)
     return {
         "Chart.yaml": _metadata(version),
         "values.yaml": values,
@@ -87,11 +87,13 @@ def _settings() -> dict[str, Field[Any]]:
     return {to_camel(each.name): each for each in fields(Settings) if not _FIXED_SETTINGS.fullmatch(each.name)}
 
 
-def _values(deployment: Json, image: str) -> str:
+def _values(deployment: Json, version: str, image: str) -> str:
     if (parts := _IMAGE.fullmatch(image)) is None:
         raise ToolError("IMG is empty: give the operator's image")
     (container,) = deployment["spec"]["template"]["spec"]["containers"]
     defaults = {name.upper(): value or "" for name, value in parts.groupdict().items()}
+    if parts["tag"] == version:  # With a fixed tag, `helm upgrade --reuse-values` would keep the old operator.
+        defaults["TAG"] = ""
     # The web apps' image is derived from the operator's repository and tag, which a digest does not give.
     is_derived = parts["tag"] and apps_image(image) == f"{parts['repository']}-apps:{parts['tag']}"
     defaults |= {"SETTINGS": {} if is_derived else {"appsImage": apps_image(image)}}

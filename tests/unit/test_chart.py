@@ -107,6 +107,7 @@ def test_values_reach_the_pod_as_they_are():
     [
         ({"replicaCount": 1}, "replicaCount"),
         ({"replicas": 0}, "replicas"),
+        ({"crds": None}, "crds"),
         ({"settings": {"logLevel": "loud"}}, "logLevel"),
         ({"settings": {"healthAddress": ":1"}}, "healthAddress"),
         ({"watchNamespaces": ["a,b"]}, "watchNamespaces"),
@@ -119,5 +120,6 @@ def test_the_schema_refuses_a_wrong_value_by_name(values, named):
 
 def test_a_release_packages_a_chart_that_passes_lint_and_names_its_image(tmp_path):
     archive = chart.package("1.2.3", "registry.example.com:5000/keelhold:1.2.3", tmp_path)
-    values = yaml.safe_load(subprocess.check_output([program("helm"), "show", "values", archive]))
-    assert (values["image"]["repository"], values["image"]["tag"]) == ("registry.example.com:5000/keelhold", "1.2.3")
+    documents = yaml.load_all(subprocess.check_output([program("helm"), "template", archive]), yaml.CSafeLoader)
+    (container,) = operator_pod(filter(None, documents))["spec"]["containers"]
+    assert container["image"] == "registry.example.com:5000/keelhold:1.2.3"
