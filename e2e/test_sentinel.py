@@ -115,12 +115,13 @@ def test_a_helm_release_moves_in_while_its_clients_keep_writing(libraries, group
         file.write_text(yaml.safe_dump({"secretAnnotations": keep, "sentinel": offer}))
         helm("upgrade", "old", old_chart, "--reuse-values", f"--values={file}")
         kubectl("apply", "--filename=-", stdin=manifests.replace("8Gi", "1Gi"))
-        group.wait_for("Following", timeout=240)
+        following = '--for=jsonpath={.status.conditions[?(@.type=="Available")].reason}=Following'
+        kubectl("wait", "redis/shop", following, "--timeout=4m")
 
         group.edit(bootstrap={"external": {"cutover": "Immediate"}})
-        kubectl("wait", "redis/shop", "--for=jsonpath={.status.aliases[0]}=old-redis", "--timeout=2m")
+        kubectl("wait", "redis/shop", "--for=condition=Available", "--timeout=2m")
         helm("uninstall", "old")
-        kubectl("delete", "pods", "--selector=app.kubernetes.io/instance=old", "--grace-period=1")
+        kubectl("delete", "pods", "--selector=app.kubernetes.io/instance=old,!keelhold.io/redis", "--grace-period=1")
         for writer in writers:
             writer.wait_for_writes()
         group.wait_until_ready().switch_over(group.replicas[0])

@@ -170,9 +170,10 @@ def convert(
     ] = False,
     engine: Annotated[
         Literal["Redis", "Valkey"] | None,
-        typer.Option(
-            case_sensitive=False, help="The engine, which for values also names the chart. Detected by default."
-        ),
+        typer.Option(case_sensitive=False, help="The engine of the new Redis. Defaults to the old one."),
+    ] = None,
+    chart: Annotated[
+        Literal["redis", "valkey"] | None, typer.Option(help="The chart of the values, if they do not show it.")
     ] = None,
     values_at: Annotated[
         str | None, typer.Option(metavar="PATH", help="Where the values are in the file, such as redis or spec.values.")
@@ -190,7 +191,7 @@ def convert(
     from keelhold.cli.convert.command import print_conversion
     from keelhold.cli.convert.draft import Options
 
-    print_conversion(file, Options(name, namespace, release, engine, values_at, is_importing), output)
+    print_conversion(file, Options(name, namespace, release, engine, values_at, is_importing, chart), output)
 
 
 COMMANDS = (status, switchover, restart, backup, restore, promote, convert)

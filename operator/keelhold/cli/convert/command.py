@@ -7,7 +7,7 @@ import typer
 
 from keelhold.api.base import Json
 from keelhold.api.redis import RedisSpec
-from keelhold.api.sizing import maxmemory
+from keelhold.api.sizing import maxmemory, memory_limit
 from keelhold.cli.convert import bitnami, opstree, spotahome
 from keelhold.cli.convert.draft import Draft, Options
 from keelhold.cli.convert.source import Source, read_documents
@@ -15,6 +15,7 @@ from keelhold.cli.session import Failure
 from keelhold.cli.terminal import Format, as_data, tell
 from keelhold.redis import names
 from keelhold.redis.config.memory_usage import mebibytes
+from keelhold.runtime.objects import dig
 
 _CONVERTIBLE = (spotahome.KIND, opstree.STANDALONE, opstree.REPLICATION)
 # The API server writes these, so they are not the user's settings.
@@ -67,13 +68,16 @@ def _convert_values(documents: list[Json], options: Options) -> Conversion:
         raise Failure("chart values must be one YAML document: print them with `helm get values RELEASE -o yaml`")
     values = Source(documents[0] if documents else {})
     if options.values_at:
-        values = values.at(options.values_at)
+        parent, values = values, values.at(options.values_at)
         if not isinstance(values.value, dict):
             raise Failure(f"the file has no map at {options.values_at}: check --values-at")
-    elif values.value and not (bitnami.TOP_LEVEL_KEYS & values.value.keys() or options.engine):
+        if isinstance(inherited := parent.at("global").value, dict):  # Helm passes these to every dependency.
+            own = values.at("global").value
+            values.value["global"] = (own if isinstance(own, dict) else {}) | inherited
+    elif values.value and not (bitnami.TOP_LEVEL_KEYS & values.value.keys() or options.chart):
         raise Failure(
             "the file has none of the usual keys of Bitnami's charts. If the values are under a key such as `redis`, "
-            "give it with --values-at. To convert them anyway, give --engine"
+            "give it with --values-at. To convert them anyway, give --chart"
         )
     return Conversion([bitnami.convert(values, options)], values.left_over())
 
@@ -132,6 +136,13 @@ def _differences(draft: Draft) -> Iterator[str]:
             f"maxmemory will be {mebibytes(maxmemory(spec))}, which is 40% of the memory limit. If the data is larger, "
             "raise spec.resources.limits.memory."
         )
+    elif 2 * maxmemory(spec) > memory_limit(spec.resources):
+        yield (
+            f"maxmemory is more than half of the memory limit of {mebibytes(memory_limit(spec.resources))}, and a full "
+            "sync can double a server's memory use. Raise spec.resources.limits.memory."
+        )
+    if dig(draft.spec, "pod", "sidecars") or dig(draft.spec, "pod", "initContainers") or spec.modules:
+        yield "Containers and modules were copied as they are. Check them for secrets before you commit this."
     if spec.size > 2:
         yield "The primary refuses writes without a majority of the members, unless spec.failover.mode is Available."
     if spec.tls.enabled:

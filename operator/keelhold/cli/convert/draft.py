@@ -25,6 +25,7 @@ class Options(NamedTuple):
     engine: Engine | None = None
     values_at: str | None = None
     is_importing: bool = False
+    chart: str | None = None
 
 
 @dataclass
@@ -75,16 +76,20 @@ class Draft:
         rules = dict.fromkeys([*self.spec.get("auth", {}).get("rules", ()), f"-{command.lower()}"])
         return self.put("auth.rules", list(rules))
 
-    def take_over(self, *services: str, owners: Sequence[str] = ()) -> None:
-        """Lists the old Services as aliases, so that their clients need no new address. `owners` control them now."""
+    def add_aliases(self, *services: str) -> bool:
+        """Lists the old Services as aliases, so that their clients need no new address. False if that is refused."""
         if fault := self.put("service.aliases", list(services)):
             self.advice.append(f"The old Services cannot become aliases. {fault}")
+        return fault is None
+
+    def take_over(self, *services: str, owners: Sequence[str]) -> None:
+        """Adds aliases for Services that belong to the objects `owners` of another operator."""
+        if not self.add_aliases(*services):
             return
-        if owners:
-            self.advice.append(
-                "The old operator must let go of its Services, which leaves its pods running without it. Run: "
-                f"kubectl delete {' '.join(owners)} --cascade=orphan"
-            )
+        self.advice.append(
+            "The old operator must let go of its Services, which leaves its pods running without it. Run: "
+            f"kubectl delete {' '.join(owners)} --cascade=orphan"
+        )
         self.advice.append(
             "To let the aliases take the old Services over, run: "
             f"kubectl annotate service {' '.join(services)} {names.ADOPT_INTO}={self.name}"

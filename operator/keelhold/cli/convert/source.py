@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 MAX_BYTES = 2**20
 MAX_VALUES = 100_000
-_NO_EQUIVALENT = "Keelhold has no such setting."
+_NO_EQUIVALENT = "It is not converted. If you need it, look for a field in the API reference."
 _TYPE_NAMES = {str: "a string", int: "a whole number", bool: "true or false", list: "a list", dict: "a map"}
 
 Path = tuple[str, ...]
@@ -23,6 +23,8 @@ def read_documents(file: IO[bytes]) -> list[Json]:
     """Returns the YAML or JSON documents in the file, with the items of a List as documents. Raises `Failure`."""
     if len(data := file.read(MAX_BYTES + 1)) > MAX_BYTES:
         raise Failure("the file is larger than 1 MiB: give only the values or the manifests of one installation")
+    if not data.strip():  # For a release with no values, Helm prints `null`.
+        raise Failure("the input is empty: check the command that wrote it. For a chart's defaults, give `{}`")
     try:
         budget = iter(range(MAX_VALUES))
         documents = [_as_json(each, budget) for each in yaml.safe_load_all(data) if each is not None]
@@ -131,4 +133,4 @@ class Source:
 
 
 def _is_empty(value: Any) -> bool:
-    return all(map(_is_empty, value.values())) if isinstance(value, dict) else value in (None, "", [])
+    return value in (None, "", [], {})
