@@ -112,7 +112,8 @@ def _deploy_and_build_releases(cluster: Target, image: str) -> None:
 def _install_tools_of_full_suite() -> None:
     """Installs them now, because nothing can be downloaded from inside a cluster's network."""
     installers: list[Callable[[], object]] = [celery_environment, bullmq_environment, go_redis_writer, java_class_path]
-    for install in (*installers, *(partial(tools.program, name) for name in ("helm", "redis_exporter"))):
+    installers += [partial(tools.program, name) for name in ("helm", "redis_exporter")]
+    for install in installers:
         with suppress(tools.Unavailable):  # The tests that need it are then skipped, with the reason.
             install()
 
