@@ -38,6 +38,9 @@ FROM ${BASE_IMAGE}
 LABEL org.opencontainers.image.title="Keelhold" \
       org.opencontainers.image.description="A Kubernetes operator for Redis and Valkey" \
       org.opencontainers.image.licenses="Apache-2.0"
+# Python's image has no bytecode for the standard library. Compiling it at every start would cost each sidecar 8 MB.
+RUN python -m compileall -q -j 0 --invalidation-mode unchecked-hash -x '/(site-packages|test|tests|idlelib)/' \
+        "$(python -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')"
 ENV PATH=/opt/keelhold/bin:$PATH PYTHONUNBUFFERED=1
 # Numeric, so that the kubelet can verify runAsNonRoot. Any other uid works as well.
 USER 65532:65532
