@@ -749,10 +749,10 @@ spec:
                     the parameters in a file cannot be checked: put each of them in spec.config'')[0]'
                   rule: '!self.exists(name, name.matches(''^(?i)(include)$''))'
                 - message: 'a key is not allowed, because the servers that verify backups and check images do not read spec.config,
-                    and would lack the module: list the module in spec.modules'
+                    and would lack the module: list it in spec.modules, and set spec.image to an image that has it'
                   messageExpression: 'self.map(name, name.matches(''^(?i)(loadmodule|enable-module-command)$''), name + ''
                     is not allowed, because the servers that verify backups and check images do not read spec.config, and
-                    would lack the module: list the module in spec.modules'')[0]'
+                    would lack the module: list it in spec.modules, and set spec.image to an image that has it'')[0]'
                   rule: '!self.exists(name, name.matches(''^(?i)(loadmodule|enable-module-command)$''))'
                 - message: 'a key is not allowed, because the operator, replication and the AOF need the usual names of commands:
                     deny the command with an ACL rule such as -flushall, in spec.auth.rules or in a RedisUser'

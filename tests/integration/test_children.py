@@ -31,6 +31,7 @@ def test_a_spec_with_only_a_size_creates_every_child(group):
     host, secret = f"{group.name}-rw.{group.namespace}.svc", group.child(SECRET, f"{group.name}-connection")
     assert {key: value_of(secret, key) for key in secret["data"]} == {
         "host": host,
+        "readHost": f"{group.name}-ro.{group.namespace}.svc",
         "port": "6379",
         "username": "default",
         "password": group.password,
@@ -301,5 +302,5 @@ def test_no_password_reaches_a_log_an_event_a_status_or_a_pod(group, kube, node,
     public = str(
         [operator.text(), kube.list(EVENT, group.namespace), group.body(), group.children(POD), dig(secret, "metadata")]
     )
-    assert len(set(passwords)) == 5
+    assert len(set(passwords)) == 6
     assert not [password for password in passwords if password in public]

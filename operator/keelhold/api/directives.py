@@ -18,7 +18,7 @@ _RESERVED = {
     "include": "is not allowed, because the parameters in a file cannot be checked: put each of them in spec.config",
     "loadmodule|enable-module-command": (
         "is not allowed, because the servers that verify backups and check images do not read spec.config, and would "
-        "lack the module: list the module in spec.modules"
+        "lack the module: list it in spec.modules, and set spec.image to an image that has it"
     ),
     "rename-command": (
         "is not allowed, because the operator, replication and the AOF need the usual names of commands: deny the "
