@@ -1,6 +1,8 @@
 """Tests how the Sentinel sidecar parses and answers what clients send, without any server."""
 
+import json
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from hiredis import pack_command
@@ -8,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from keelhold.sentinel.requests import MAX_ARGUMENTS, MAX_COMMAND_BYTES, ProtocolError, parse_command
+from keelhold.sentinel.settings import SentinelSettings
 from tests.support.sentinel_input import SETTINGS, check, replies_to
 
 QUICK = settings(derandomize=True, max_examples=200, deadline=None, database=None)
@@ -81,6 +84,12 @@ async def test_a_command_that_would_change_something_is_refused_with_the_remedy(
     (reply,) = await answers(line)
     assert "only reports" in str(reply)
     assert "kubectl keelhold switchover" in str(reply)
+
+
+def test_the_settings_keep_the_keys_that_running_sidecars_read():
+    stored = json.loads((Path(__file__).parent / "sentinel-settings-1.json").read_text())
+    written = json.loads(SentinelSettings.loads(json.dumps(stored | {"from_a_later_operator": 1})).dumps())
+    assert written.items() >= stored.items()
 
 
 async def test_subscriptions_are_limited_and_a_refused_command_adds_none():
