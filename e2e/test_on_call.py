@@ -31,6 +31,8 @@ def test_shell_and_port_forward_reach_the_primary_through_a_switchover(cli, grou
     assert cli("shell", "shop", "--", "set", "key", "-1") == "OK\n"
     assert cli("shell", "shop", second, "--", "role").startswith("slave")
     assert cli.run("shell", "shop", "--", "config", "get", "*")[0] == 1
+    code, screen = cli.at_a_terminal("shell", "shop", typing="incrby key 1\nincrby key -1\nquit\n")
+    assert (code, "(integer) -1" in screen) == (0, True), screen
     assert "has no pod 'shop-5'" in cli.refusal("shell", "shop", "shop-5")
     user_of(group, "reader", rules=["~*", "+@read", "+acl|whoami"])
     eventually(lambda: told(group, "password", "shop-user-reader"), "the user")

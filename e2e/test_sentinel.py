@@ -5,6 +5,7 @@ import sys
 
 import pytest
 import yaml
+from redis import Sentinel
 
 from e2e.job_queues.workload import Celery, Workload
 from e2e.sentinel_clients.writers import LIBRARIES, writing_through_sentinel
@@ -14,8 +15,8 @@ from hack.testkit.group import connect
 from hack.testkit.handle import eventually
 from hack.toolchain.shell import ROOT, run
 from hack.toolchain.tools import Unavailable, program
-from keelhold.runtime.kinds import POD, SECRET, SERVICE
-from keelhold.runtime.secrets import value_of
+from keelhold.runtime.kinds import POD, SERVICE
+from tests.support.access import told
 
 SENTINEL = {"enabled": True, "requirePassword": True}
 
@@ -30,7 +31,7 @@ def libraries():
 
 
 def sentinel_host(group):
-    return value_of(group.child(SECRET, f"{group.name}-connection"), "sentinelHost")
+    return told(group, "sentinelHost")
 
 
 def named_by(host, password):
@@ -46,6 +47,18 @@ def test_the_service_names_the_primary_through_a_kill(group, cluster):
     new = group.address_of(group.wait_until_ready(after_epoch=1).primary)
     assert connect(new, None, password).role()[0] == "master"
     assert {named_by(address, password) for address in (host, *map(group.address_of, group.children(POD)))} == {new}
+
+
+@pytest.mark.full
+def test_a_client_that_verifies_host_names_follows_a_switchover_over_tls(group, tmp_path):
+    host = sentinel_host(group.create(size=2, sentinel=SENTINEL, tls={"enabled": True}).wait_until_ready())
+    (authority := tmp_path / "ca.crt").write_text(told(group, "ca.crt"))
+    options = {"password": group.password, "ssl": True, "ssl_ca_certs": str(authority), "ssl_check_hostname": True}
+    primary = Sentinel([(host, 26379)], sentinel_kwargs=options, **options).master_for("mymaster")
+    assert eventually(lambda: primary.set("key", "before"), "a write")
+    group.switch_over(successor := group.replicas[0])
+    assert eventually(lambda: primary.getset("key", "after"), "a write on the successor") == b"before"
+    assert successor in primary.info("server")["config_file"]
 
 
 @pytest.mark.full
@@ -75,7 +88,7 @@ def test_real_clients_write_through_a_kill_a_switchover_and_a_rolling_update(
 
     changes = [(lambda: cluster.kill(group.namespace, group.primary), False)]
     changes += [(lambda: group.switch_over(group.replicas[0]), True), (roll, True)]
-    url = value_of(group.child(SECRET, f"{group.name}-connection"), "uri")
+    url = told(group, "uri")
     broker = {"SENTINEL_URL": f"sentinel://:{group.password}@{host}:26379", "SENTINEL_PASSWORD": group.password}
     with (
         writing_through_sentinel(host, group.password, tmp_path) as writers,

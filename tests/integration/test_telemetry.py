@@ -19,6 +19,7 @@ from keelhold.api.base import Kind
 from keelhold.api.redis import Redis
 from keelhold.monitoring import resources
 from keelhold.pki.issue import issue
+from keelhold.redis.manifests.services import metrics_service
 from keelhold.runtime.kinds import POD, SERVICE
 from keelhold.runtime.objects import dig, uid_of
 from keelhold.settings import Settings
@@ -307,6 +308,18 @@ def test_the_monitoring_objects_follow_their_crds(kube, new_namespace, start_ope
     assert rule["spec"] == resources.alert_rules(HOME)
     owner = uid_of(kube.get(SERVICE, HOME, resources.SERVICE_NAME))
     assert [reference["uid"] for reference in monitor["metadata"]["ownerReferences"]] == [owner]
+    servers = eventually(
+        lambda: kube.get(resources.SERVICE_MONITOR, HOME, "keelhold-servers"), "the exporters' monitor"
+    )
+    service = metrics_service("shop")
+    assert (servers["metadata"]["labels"]["release"], servers["spec"]["namespaceSelector"]) == (
+        "main",
+        {"matchNames": [namespace]},
+    )
+    assert servers["spec"]["selector"]["matchLabels"] == service["metadata"]["labels"]
+    assert [each["port"] for each in servers["spec"]["endpoints"]] == [
+        each["name"] for each in service["spec"]["ports"]
+    ]
 
     kube.patch(resources.PROMETHEUS_RULE, HOME, resources.NAME, {"spec": {"groups": []}})
     eventually(lambda: found()[1]["spec"] == rule["spec"], "the rules to be put back")

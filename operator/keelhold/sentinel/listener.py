@@ -63,7 +63,8 @@ class Listener:
             link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             is_secure, settings = await _first_byte(link) == _TLS_HANDSHAKE, self._mounts.settings()
             if settings.tls if is_secure else settings.plaintext:
-                reader, writer = await _streams(link.detach(), listening_context(self._mounts) if is_secure else None)
+                context = listening_context(self._mounts) if is_secure else None
+                reader, writer = await _streams(link.detach(), context)
                 with closing(writer):
                     await self._converse(reader, writer, is_secure=is_secure)
             elif not is_secure:
