@@ -1,9 +1,13 @@
 """Tests the plugin's commands that look into a group: shell, logs, backups, port-forward and report."""
 
 import json
+import os
+import pty
 import re
+import select
 import signal
 import tarfile
+import termios
 
 import pytest
 
@@ -22,6 +26,30 @@ def cli(cluster, group):
     return Plugin(cluster.kubeconfig, group.namespace)
 
 
+def at_the_prompt(cli, *lines):
+    """Opens a shell at a terminal, and types each line once the client waits for one. Returns what it has shown."""
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (24, 80))  # Without a size, the client waits for the terminal to report its cursor.
+    with (
+        cli.start("shell", "shop", stdin=theirs, stdout=theirs, stderr=theirs) as process,
+        open(ours, "r+b", 0) as screen,
+    ):
+        os.close(theirs)
+        shown = b""
+        try:
+            for line in lines:
+                new = b"" if shown else b"\n"
+                while not re.search(rb"\n.*:63(79|80)> ", new):
+                    assert select.select([screen], [], [], 30)[0], shown + new
+                    new += screen.read(4096)
+                shown += new
+                screen.write(f"{line}\r".encode())
+            assert process.wait(30) == 0
+        finally:
+            process.kill()
+    return shown.decode()
+
+
 @pytest.mark.full
 @pytest.mark.parametrize("is_secure", [False, True], ids=["plaintext", "TLS"])
 def test_shell_and_port_forward_reach_the_primary_through_a_switchover(cli, group, cluster, is_secure):
@@ -31,8 +59,7 @@ def test_shell_and_port_forward_reach_the_primary_through_a_switchover(cli, grou
     assert cli("shell", "shop", "--", "set", "key", "-1") == "OK\n"
     assert cli("shell", "shop", second, "--", "role").startswith("slave")
     assert cli.run("shell", "shop", "--", "config", "get", "*")[0] == 1
-    code, screen = cli.at_a_terminal("shell", "shop", typing="incrby key 1\nincrby key -1\nquit\n")
-    assert (code, "(integer) -1" in screen) == (0, True), screen
+    assert '"-1"' in at_the_prompt(cli, "get key", "quit")
     assert "has no pod 'shop-5'" in cli.refusal("shell", "shop", "shop-5")
     user_of(group, "reader", rules=["~*", "+@read", "+acl|whoami"])
     eventually(lambda: told(group, "password", "shop-user-reader"), "the user")
