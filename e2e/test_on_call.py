@@ -32,7 +32,7 @@ def at_the_prompt(cli, *lines):
     termios.tcsetwinsize(theirs, (24, 80))  # Without a size, the client waits for the terminal to report its cursor.
     with (
         cli.start("shell", "shop", stdin=theirs, stdout=theirs, stderr=theirs) as process,
-        open(ours, "r+b", 0) as screen,
+        os.fdopen(ours, "r+b", 0) as screen,
     ):
         os.close(theirs)
         shown = b""
