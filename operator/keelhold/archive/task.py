@@ -21,11 +21,24 @@ REPORT_PORT = 16390
 
 
 @dataclass(frozen=True)
-class Task:
-    """The parameters of a backup, a lookup, a deletion, a restore or the sidecar.
+class Instructions:
+    """The base class of what the operator gives one of its containers as JSON, in an annotation of the pod.
 
     A sidecar keeps running after the operator is upgraded, so fields are never renamed and unknown fields are ignored.
     """
+
+    def dumps(self) -> str:
+        return json.dumps(asdict(self), sort_keys=True)
+
+    @classmethod
+    def loads(cls, text: str) -> Self:
+        known = {each.name for each in fields(cls)}
+        return cls(**{name: value for name, value in json.loads(text).items() if name in known})
+
+
+@dataclass(frozen=True)
+class Task(Instructions):
+    """The parameters of a backup, a lookup, a deletion, a restore or the sidecar."""
 
     store: dict[str, Any]
     """The object storage settings, in the same form as `spec.backup.store`."""
@@ -63,14 +76,6 @@ class Task:
     """The limit on the bytes that the sidecar keeps on the volume while they wait to be uploaded."""
     max_age: int | None = None
     """The number of seconds for which the continuous archive is retained, or None to retain it forever."""
-
-    def dumps(self) -> str:
-        return json.dumps(asdict(self), sort_keys=True)
-
-    @classmethod
-    def loads(cls, text: str) -> Self:
-        known = {each.name for each in fields(cls)}
-        return cls(**{name: value for name, value in json.loads(text).items() if name in known})
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
 """Defines what the operator tells the Sentinel sidecar, and the paths at which the sidecar finds its files."""
 
-import json
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+
+from keelhold.archive.task import Instructions
 
 PORT = 26379
 USER = "keelhold-sentinel"
@@ -14,11 +14,8 @@ TLS_FILES = ("tls.crt", "tls.key", "ca.crt")
 
 
 @dataclass(frozen=True)
-class SentinelSettings:
-    """The settings of one sidecar, which can change while it runs.
-
-    A sidecar keeps running after the operator is upgraded, so fields are never renamed and unknown fields are ignored.
-    """
+class SentinelSettings(Instructions):
+    """The settings of one sidecar, which can change while it runs."""
 
     master_name: str
     member: str
@@ -36,14 +33,6 @@ class SentinelSettings:
     plaintext: bool = True
     tls: bool = False
     client_auth: str = "None"
-
-    def dumps(self) -> str:
-        return json.dumps(asdict(self), sort_keys=True)
-
-    @classmethod
-    def loads(cls, text: str) -> Self:
-        known = {each.name for each in fields(cls)}
-        return cls(**{name: value for name, value in json.loads(text).items() if name in known})
 
 
 @dataclass(frozen=True)
