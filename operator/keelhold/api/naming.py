@@ -12,12 +12,12 @@ OBJECT_NAME_REMEDY = (
     "the name is not valid: use only lower-case letters, digits, dashes and dots, with a letter or a digit at each end "
     "and on both sides of a dot"
 )
-_DNS_LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+DNS_LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 
 
 def is_object_name(name: str) -> bool:
     """True if the API server allows these characters in the name of a custom resource."""
-    return all(re.fullmatch(_DNS_LABEL, label) for label in name.split("."))
+    return all(re.fullmatch(DNS_LABEL, label) for label in name.split("."))
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from keelhold.api.base import Model
 from keelhold.api.markers import Check, Rule
+from keelhold.api.naming import DNS_LABEL
 from keelhold.api.quantity import Quantity, parse_quantity
 
 VolumeSize = Annotated[
@@ -20,8 +21,7 @@ VolumeSize = Annotated[
     ),
 ]
 
-_DNS_LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
-_KEY = f"^({_DNS_LABEL}([.]{_DNS_LABEL})*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{{0,61}}[A-Za-z0-9])?$"
+_KEY = f"^({DNS_LABEL}([.]{DNS_LABEL})*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{{0,61}}[A-Za-z0-9])?$"
 _LONGEST_KEY = 253
 # Kubernetes reads these to choose a PVC's StorageClass, its node and its volume.
 _RESERVED_KEY = "^(keelhold[.]io|(pv|volume|volume[.]beta)[.]kubernetes[.]io)/"

@@ -11,11 +11,11 @@ from keelhold.cli.session import Failure, Session
 from keelhold.redis import names
 from keelhold.runtime.client import path_of
 from keelhold.runtime.kinds import POD
-from keelhold.runtime.objects import Key, dig
+from keelhold.runtime.objects import Key, dig, selector_text
 
 CHANNEL_PROTOCOL = "v4.channel.k8s.io"
 """The WebSocket protocol of exec and port forwarding, in which each frame begins with the number of its channel."""
-OPERATOR_PODS = "app.kubernetes.io/name=keelhold,app.kubernetes.io/component=operator"
+OPERATOR_PODS = selector_text(names.OPERATOR_LABELS)
 
 _TIMEOUT_SECONDS = 3.0
 _STDOUT_CHANNEL = b"\x01"

@@ -27,7 +27,8 @@ from keelhold.redis.servers.dependents import redis_of
 from keelhold.runtime.client import path_of
 from keelhold.runtime.errors import ApiError, error_for
 from keelhold.runtime.kinds import CLAIM, DISRUPTION_BUDGET, EVENT, JOB, NETWORK_POLICY, POD, SERVICE
-from keelhold.runtime.objects import Key, dig, uid_of
+from keelhold.runtime.objects import Key, uid_of
+from keelhold.workloads.diagnosis import container_statuses
 
 _LOG_LINES = 5000
 _OPERATOR_LOG_LINES = 50_000
@@ -131,12 +132,9 @@ class _Report:
 
     def _logs_of(self, pod: Json, containers: tuple[str, ...]) -> list[Callable[[], Awaitable[None]]]:
         """Returns a function for each log that these containers have, which includes that of a run before a restart."""
-        statuses = (
-            s for part in ("initContainerStatuses", "containerStatuses") for s in dig(pod, "status", part, default=())
-        )
         return [
             partial(self._log, pod, status["name"], is_previous=is_previous)
-            for status in statuses
+            for status in container_statuses(pod)
             if status["name"] in containers
             for is_previous in ((False, True) if status.get("restartCount") else (False,))
         ]

@@ -42,6 +42,8 @@ MEMBER_LABEL = "keelhold.io/member"
 """The label that holds the member's name, on its pod and its PVC. The primary's Service selects one pod by it."""
 ROLE_LABEL = "keelhold.io/role"
 """The label that holds a pod's role: `primary`, `replica` or `none`. The Service `<name>-ro` selects by it."""
+OPERATOR_LABELS = {"app.kubernetes.io/name": "keelhold", "app.kubernetes.io/component": "operator"}
+"""The labels of the operator's own pods."""
 JOB_LABEL = "keelhold.io/job-for"
 """The label on a Job's pod that holds the name of the Redis. The NetworkPolicies select by it."""
 ORIGIN_LABEL = "keelhold.io/origin"

@@ -13,7 +13,6 @@ from keelhold.redis import names
 from keelhold.redis.manifests.platform import Platform
 from keelhold.redis.manifests.services import Ports
 
-_OPERATOR_LABELS = {"app.kubernetes.io/name": "keelhold", "app.kubernetes.io/component": "operator"}
 # DNS is allowed to any address, because no pod selector matches a node-local DNS cache. OpenShift's DNS uses port 5353.
 _DNS = {"ports": [{"protocol": protocol, "port": port} for protocol in ("UDP", "TCP") for port in (53, 5353)]}
 # Cloud providers serve a pod's identity at link-local addresses.
@@ -30,7 +29,7 @@ def members_policy(redis: Redis, ports: Ports, platform: Platform) -> Json:
     """
     group, options = redis.metadata.name, redis.spec.network_policy
     members, jobs = _pods({names.GROUP_LABEL: group}), _pods({names.JOB_LABEL: group})
-    operator = _namespace(platform.operator_namespace) | _pods(_OPERATOR_LABELS)
+    operator = _namespace(platform.operator_namespace) | _pods(names.OPERATOR_LABELS)
     sentinel = (names.SENTINEL_PORT,) if redis.spec.answering_sentinel else ()
     ingress = [
         {"from": [members, jobs, *(options.clients or [{"podSelector": {}}])], **_tcp(*ports, *sentinel)},
