@@ -26,10 +26,12 @@ CHANGES = {
 }
 
 
-async def agrees(reading):
-    replies = asyncio.Future()
-    reading.connection.poll(heartbeat._QUERIES, replies.set_result)
-    return heartbeat.Expectation(reading.server).is_met_by(await replies)
+async def differing_replies(reading):
+    """Returns the replies to a heartbeat if they differ from the reading, and None if they agree with it."""
+    pending = asyncio.Future()
+    reading.connection.poll(heartbeat._QUERIES, pending.set_result)
+    replies = await pending
+    return None if heartbeat.Expectation(reading.server).is_met_by(replies) else replies
 
 
 def take_over(group, operator):
@@ -50,15 +52,20 @@ def take_over(group, operator):
 async def test_only_a_change_that_matters_differs_from_the_last_pass(group, operator, engine):
     primary = group.create(size=3, engine=engine).wait_until_ready().primary
     (read, *_), links = take_over(group, operator), Links(lambda: None)
-    readings = await read(links)
+    # On a busy machine a replica can stall for longer than the lag that the primary allows, which is a real change.
+    await (await read(links))[primary].connection.run([("CONFIG", "SET", "min-replicas-max-lag", 3600)], 30)
+    while len((readings := await read(links))[primary].server.replicas) < 2:
+        pass
     await readings[primary].connection.ask([("SET", "key", 1), ("LPUSH", "key", "wrong type"), ("WAIT", 2, 0)], 30)
-    assert [await agrees(reading) for reading in readings.values()] == [True] * 3
+    for reading in readings.values():
+        replies = await differing_replies(reading)
+        assert replies is None, f"{reading.server}\n{reading.server.info}\n{replies}"
 
     for name, commands in CHANGES.items():
         reading = (await read(links))[primary]
         limit = reading.server.limits.maxmemory
         await reading.connection.ask([tuple(limit if w == "{limit}" else w for w in each) for each in commands], 30)
-        assert not await agrees(reading), name
+        assert await differing_replies(reading), name
     links.close()
 
 
