@@ -70,14 +70,21 @@ spec:
           spec:
             properties:
               redisRef:
-                description: The Redis to back up. The backup is written to the object storage in that Redis's `spec.backup.store`.
-                  This field cannot change.
+                description: The Redis or RedisCluster to back up. The backup is written to the object storage in that object's
+                  `spec.backup.store`. This field cannot change.
                 properties:
                   name:
                     description: The name of the referenced object, which must be in the same namespace.
                     maxLength: 253
                     minLength: 1
                     type: string
+                  kind:
+                    description: 'The kind of the referenced object: `Redis` or `RedisCluster`.'
+                    enum:
+                    - Redis
+                    - RedisCluster
+                    type: string
+                    default: Redis
                 required:
                 - name
                 type: object

@@ -594,180 +594,6 @@ spec:
                     default: {}
                 type: object
                 default: {}
-              service:
-                description: Settings for the Services through which clients reach the primary and the replicas.
-                properties:
-                  rw:
-                    properties:
-                      type:
-                        description: The type of the Service, as in a Service spec.
-                        enum:
-                        - ClusterIP
-                        - NodePort
-                        - LoadBalancer
-                        type: string
-                        default: ClusterIP
-                      labels:
-                        additionalProperties:
-                          type: string
-                        description: Additional labels for the Service.
-                        maxProperties: 64
-                        type: object
-                        x-kubernetes-validations:
-                        - message: 'the keys keelhold.io/* and app.kubernetes.io/managed-by belong to the operator: use other
-                            keys'
-                          rule: self.all(key, !key.startsWith('keelhold.io/') && key != 'app.kubernetes.io/managed-by')
-                      annotations:
-                        additionalProperties:
-                          type: string
-                        description: Additional annotations for the Service, such as those that configure a load balancer.
-                        maxProperties: 64
-                        type: object
-                        x-kubernetes-validations:
-                        - message: 'the keys keelhold.io/* and app.kubernetes.io/managed-by belong to the operator: use other
-                            keys'
-                          rule: self.all(key, !key.startsWith('keelhold.io/') && key != 'app.kubernetes.io/managed-by')
-                      externalTrafficPolicy:
-                        enum:
-                        - Cluster
-                        - Local
-                        type: string
-                        description: The external traffic policy of a NodePort or LoadBalancer Service. With `Local`, clients
-                          reach a new primary only after the load balancer's health check has noticed the failover.
-                      loadBalancerClass:
-                        maxLength: 316
-                        type: string
-                        description: The load balancer implementation for a LoadBalancer Service. Kubernetes allows it to
-                          change only together with `type`.
-                      loadBalancerSourceRanges:
-                        description: The client networks that may connect through the load balancer, in CIDR notation such
-                          as `10.0.0.0/8`.
-                        items:
-                          maxLength: 64
-                          type: string
-                        maxItems: 64
-                        type: array
-                      nodePort:
-                        maximum: 65535
-                        minimum: 1
-                        type: integer
-                        description: The node port for the unencrypted port 6379 of a NodePort or LoadBalancer Service. By
-                          default Kubernetes picks a free one.
-                        format: int64
-                      tlsNodePort:
-                        maximum: 65535
-                        minimum: 1
-                        type: integer
-                        description: The node port for the TLS port 6380. By default Kubernetes picks a free one.
-                        format: int64
-                    type: object
-                    description: Settings for the read-write Service `<name>-rw`, which routes to the primary.
-                    x-kubernetes-validations:
-                    - message: 'loadBalancerClass and loadBalancerSourceRanges need type: LoadBalancer. Set that type, or
-                        remove them'
-                      rule: self.type == 'LoadBalancer' || !(has(self.loadBalancerClass) || has(self.loadBalancerSourceRanges))
-                    - message: 'externalTrafficPolicy needs type: NodePort or LoadBalancer. Set one of these types, or remove
-                        the field'
-                      rule: self.type != 'ClusterIP' || !has(self.externalTrafficPolicy)
-                    - message: 'nodePort and tlsNodePort need type: NodePort or LoadBalancer. Set one of these types, or remove
-                        them'
-                      rule: self.type != 'ClusterIP' || !(has(self.nodePort) || has(self.tlsNodePort))
-                    - message: 'nodePort and tlsNodePort are the same: give each its own port, or remove one'
-                      rule: '!has(self.nodePort) || !has(self.tlsNodePort) || self.nodePort != self.tlsNodePort'
-                    default: {}
-                  ro:
-                    properties:
-                      type:
-                        description: The type of the Service, as in a Service spec.
-                        enum:
-                        - ClusterIP
-                        - NodePort
-                        - LoadBalancer
-                        type: string
-                        default: ClusterIP
-                      labels:
-                        additionalProperties:
-                          type: string
-                        description: Additional labels for the Service.
-                        maxProperties: 64
-                        type: object
-                        x-kubernetes-validations:
-                        - message: 'the keys keelhold.io/* and app.kubernetes.io/managed-by belong to the operator: use other
-                            keys'
-                          rule: self.all(key, !key.startsWith('keelhold.io/') && key != 'app.kubernetes.io/managed-by')
-                      annotations:
-                        additionalProperties:
-                          type: string
-                        description: Additional annotations for the Service, such as those that configure a load balancer.
-                        maxProperties: 64
-                        type: object
-                        x-kubernetes-validations:
-                        - message: 'the keys keelhold.io/* and app.kubernetes.io/managed-by belong to the operator: use other
-                            keys'
-                          rule: self.all(key, !key.startsWith('keelhold.io/') && key != 'app.kubernetes.io/managed-by')
-                      externalTrafficPolicy:
-                        enum:
-                        - Cluster
-                        - Local
-                        type: string
-                        description: The external traffic policy of a NodePort or LoadBalancer Service. With `Local`, clients
-                          reach a new primary only after the load balancer's health check has noticed the failover.
-                      loadBalancerClass:
-                        maxLength: 316
-                        type: string
-                        description: The load balancer implementation for a LoadBalancer Service. Kubernetes allows it to
-                          change only together with `type`.
-                      loadBalancerSourceRanges:
-                        description: The client networks that may connect through the load balancer, in CIDR notation such
-                          as `10.0.0.0/8`.
-                        items:
-                          maxLength: 64
-                          type: string
-                        maxItems: 64
-                        type: array
-                      nodePort:
-                        maximum: 65535
-                        minimum: 1
-                        type: integer
-                        description: The node port for the unencrypted port 6379 of a NodePort or LoadBalancer Service. By
-                          default Kubernetes picks a free one.
-                        format: int64
-                      tlsNodePort:
-                        maximum: 65535
-                        minimum: 1
-                        type: integer
-                        description: The node port for the TLS port 6380. By default Kubernetes picks a free one.
-                        format: int64
-                    type: object
-                    description: Settings for the read-only Service `<name>-ro`, which routes to the replicas that are in
-                      sync.
-                    x-kubernetes-validations:
-                    - message: 'loadBalancerClass and loadBalancerSourceRanges need type: LoadBalancer. Set that type, or
-                        remove them'
-                      rule: self.type == 'LoadBalancer' || !(has(self.loadBalancerClass) || has(self.loadBalancerSourceRanges))
-                    - message: 'externalTrafficPolicy needs type: NodePort or LoadBalancer. Set one of these types, or remove
-                        the field'
-                      rule: self.type != 'ClusterIP' || !has(self.externalTrafficPolicy)
-                    - message: 'nodePort and tlsNodePort need type: NodePort or LoadBalancer. Set one of these types, or remove
-                        them'
-                      rule: self.type != 'ClusterIP' || !(has(self.nodePort) || has(self.tlsNodePort))
-                    - message: 'nodePort and tlsNodePort are the same: give each its own port, or remove one'
-                      rule: '!has(self.nodePort) || !has(self.tlsNodePort) || self.nodePort != self.tlsNodePort'
-                    default: {}
-                  aliases:
-                    description: The names of additional Services that route to the primary. To move clients to another Redis
-                      without reconfiguring them, add the alias to that Redis and then remove it here. A Service that already
-                      has such a name is taken over, with its IP address, if it has the annotation `keelhold.io/adopt-into`
-                      with the name of this Redis.
-                    items:
-                      maxLength: 63
-                      pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
-                      type: string
-                    maxItems: 8
-                    type: array
-                    x-kubernetes-list-type: set
-                type: object
-                default: {}
               connectionSecret:
                 description: Settings for the Secret `<name>-connection`, from which applications read the group's address
                   and the login of the user `default`.
@@ -1416,57 +1242,6 @@ spec:
                   rule: '[has(self.backup), has(self.archive), has(self.external)].exists_one(given, given)'
                 description: The initial data of a new group, from a backup, a continuous archive or a running server. It
                   is applied only once, and is refused if the group's PVCs already hold data.
-              sentinel:
-                description: Settings for the Sentinel protocol, for clients that are configured to find the primary through
-                  Sentinel.
-                properties:
-                  enabled:
-                    description: If true, each member's pod gets a sidecar that answers the Sentinel protocol on port 26379,
-                      behind the Service `<name>-sentinel` and the aliases. It only reports the operator's decisions. Changing
-                      this field replaces the pods.
-                    type: boolean
-                    default: false
-                  masterName:
-                    description: The name under which clients ask for the primary.
-                    maxLength: 128
-                    pattern: ^[-A-Za-z0-9_.]+$
-                    type: string
-                    default: mymaster
-                  requirePassword:
-                    description: If true, a client must log in to the Sentinel port as one of the group's ACL users. If false,
-                      it may do so, and is also answered without a login. This field has no effect while `spec.auth.enabled`
-                      is false.
-                    type: boolean
-                    default: false
-                  resources:
-                    description: The CPU and memory of the sidecar. By default it requests 10m of CPU and 32Mi of memory,
-                      and its memory limit is 256Mi.
-                    properties:
-                      requests:
-                        additionalProperties:
-                          maxLength: 32
-                          pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
-                          x-kubernetes-int-or-string: true
-                        description: 'The resources that the scheduler reserves for the container, such as `cpu: 500m` and
-                          `memory: 1Gi`.'
-                        maxProperties: 32
-                        type: object
-                        x-kubernetes-validations:
-                        - message: 'memory must be at least 8Mi: write it like 512Mi, because 512m means about half a byte'
-                          rule: '!(''memory'' in self) || !quantity(string(self[''memory''])).isLessThan(quantity(''8Mi''))'
-                      limits:
-                        additionalProperties:
-                          maxLength: 32
-                          pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
-                          x-kubernetes-int-or-string: true
-                        description: 'The maximum resources that the container may use, such as `memory: 2Gi`.'
-                        maxProperties: 32
-                        type: object
-                        x-kubernetes-validations:
-                        - message: 'memory must be at least 8Mi: write it like 512Mi, because 512m means about half a byte'
-                          rule: '!(''memory'' in self) || !quantity(string(self[''memory''])).isLessThan(quantity(''8Mi''))'
-                    type: object
-                type: object
               metrics:
                 description: Settings for redis_exporter, which publishes the metrics of the servers themselves.
                 properties:
@@ -1550,6 +1325,246 @@ spec:
                 x-kubernetes-list-map-keys:
                 - path
                 x-kubernetes-list-type: map
+              service:
+                description: Settings for the Services through which clients reach the primary and the replicas.
+                properties:
+                  rw:
+                    properties:
+                      type:
+                        description: The type of the Service, as in a Service spec.
+                        enum:
+                        - ClusterIP
+                        - NodePort
+                        - LoadBalancer
+                        type: string
+                        default: ClusterIP
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: Additional labels for the Service.
+                        maxProperties: 64
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'the keys keelhold.io/* and app.kubernetes.io/managed-by belong to the operator: use other
+                            keys'
+                          rule: self.all(key, !key.startsWith('keelhold.io/') && key != 'app.kubernetes.io/managed-by')
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: Additional annotations for the Service, such as those that configure a load balancer.
+                        maxProperties: 64
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'the keys keelhold.io/* and app.kubernetes.io/managed-by belong to the operator: use other
+                            keys'
+                          rule: self.all(key, !key.startsWith('keelhold.io/') && key != 'app.kubernetes.io/managed-by')
+                      externalTrafficPolicy:
+                        enum:
+                        - Cluster
+                        - Local
+                        type: string
+                        description: The external traffic policy of a NodePort or LoadBalancer Service. With `Local`, clients
+                          reach a new primary only after the load balancer's health check has noticed the failover.
+                      loadBalancerClass:
+                        maxLength: 316
+                        type: string
+                        description: The load balancer implementation for a LoadBalancer Service. Kubernetes allows it to
+                          change only together with `type`.
+                      loadBalancerSourceRanges:
+                        description: The client networks that may connect through the load balancer, in CIDR notation such
+                          as `10.0.0.0/8`.
+                        items:
+                          maxLength: 64
+                          type: string
+                        maxItems: 64
+                        type: array
+                      nodePort:
+                        maximum: 65535
+                        minimum: 1
+                        type: integer
+                        description: The node port for the unencrypted port 6379 of a NodePort or LoadBalancer Service. By
+                          default Kubernetes picks a free one.
+                        format: int64
+                      tlsNodePort:
+                        maximum: 65535
+                        minimum: 1
+                        type: integer
+                        description: The node port for the TLS port 6380. By default Kubernetes picks a free one.
+                        format: int64
+                    type: object
+                    description: Settings for the read-write Service `<name>-rw`, which routes to the primary.
+                    x-kubernetes-validations:
+                    - message: 'loadBalancerClass and loadBalancerSourceRanges need type: LoadBalancer. Set that type, or
+                        remove them'
+                      rule: self.type == 'LoadBalancer' || !(has(self.loadBalancerClass) || has(self.loadBalancerSourceRanges))
+                    - message: 'externalTrafficPolicy needs type: NodePort or LoadBalancer. Set one of these types, or remove
+                        the field'
+                      rule: self.type != 'ClusterIP' || !has(self.externalTrafficPolicy)
+                    - message: 'nodePort and tlsNodePort need type: NodePort or LoadBalancer. Set one of these types, or remove
+                        them'
+                      rule: self.type != 'ClusterIP' || !(has(self.nodePort) || has(self.tlsNodePort))
+                    - message: 'nodePort and tlsNodePort are the same: give each its own port, or remove one'
+                      rule: '!has(self.nodePort) || !has(self.tlsNodePort) || self.nodePort != self.tlsNodePort'
+                    default: {}
+                  ro:
+                    properties:
+                      type:
+                        description: The type of the Service, as in a Service spec.
+                        enum:
+                        - ClusterIP
+                        - NodePort
+                        - LoadBalancer
+                        type: string
+                        default: ClusterIP
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: Additional labels for the Service.
+                        maxProperties: 64
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'the keys keelhold.io/* and app.kubernetes.io/managed-by belong to the operator: use other
+                            keys'
+                          rule: self.all(key, !key.startsWith('keelhold.io/') && key != 'app.kubernetes.io/managed-by')
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: Additional annotations for the Service, such as those that configure a load balancer.
+                        maxProperties: 64
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'the keys keelhold.io/* and app.kubernetes.io/managed-by belong to the operator: use other
+                            keys'
+                          rule: self.all(key, !key.startsWith('keelhold.io/') && key != 'app.kubernetes.io/managed-by')
+                      externalTrafficPolicy:
+                        enum:
+                        - Cluster
+                        - Local
+                        type: string
+                        description: The external traffic policy of a NodePort or LoadBalancer Service. With `Local`, clients
+                          reach a new primary only after the load balancer's health check has noticed the failover.
+                      loadBalancerClass:
+                        maxLength: 316
+                        type: string
+                        description: The load balancer implementation for a LoadBalancer Service. Kubernetes allows it to
+                          change only together with `type`.
+                      loadBalancerSourceRanges:
+                        description: The client networks that may connect through the load balancer, in CIDR notation such
+                          as `10.0.0.0/8`.
+                        items:
+                          maxLength: 64
+                          type: string
+                        maxItems: 64
+                        type: array
+                      nodePort:
+                        maximum: 65535
+                        minimum: 1
+                        type: integer
+                        description: The node port for the unencrypted port 6379 of a NodePort or LoadBalancer Service. By
+                          default Kubernetes picks a free one.
+                        format: int64
+                      tlsNodePort:
+                        maximum: 65535
+                        minimum: 1
+                        type: integer
+                        description: The node port for the TLS port 6380. By default Kubernetes picks a free one.
+                        format: int64
+                    type: object
+                    description: Settings for the read-only Service `<name>-ro`, which routes to the replicas that are in
+                      sync.
+                    x-kubernetes-validations:
+                    - message: 'loadBalancerClass and loadBalancerSourceRanges need type: LoadBalancer. Set that type, or
+                        remove them'
+                      rule: self.type == 'LoadBalancer' || !(has(self.loadBalancerClass) || has(self.loadBalancerSourceRanges))
+                    - message: 'externalTrafficPolicy needs type: NodePort or LoadBalancer. Set one of these types, or remove
+                        the field'
+                      rule: self.type != 'ClusterIP' || !has(self.externalTrafficPolicy)
+                    - message: 'nodePort and tlsNodePort need type: NodePort or LoadBalancer. Set one of these types, or remove
+                        them'
+                      rule: self.type != 'ClusterIP' || !(has(self.nodePort) || has(self.tlsNodePort))
+                    - message: 'nodePort and tlsNodePort are the same: give each its own port, or remove one'
+                      rule: '!has(self.nodePort) || !has(self.tlsNodePort) || self.nodePort != self.tlsNodePort'
+                    default: {}
+                  aliases:
+                    description: The names of additional Services that route to the primary. To move clients to another Redis
+                      without reconfiguring them, add the alias to that Redis and then remove it here. A Service that already
+                      has such a name is taken over, with its IP address, if it has the annotation `keelhold.io/adopt-into`
+                      with the name of this Redis.
+                    items:
+                      maxLength: 63
+                      pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    maxItems: 8
+                    type: array
+                    x-kubernetes-list-type: set
+                type: object
+                default: {}
+              sentinel:
+                description: Settings for the Sentinel protocol, for clients that are configured to find the primary through
+                  Sentinel.
+                properties:
+                  enabled:
+                    description: If true, each member's pod gets a sidecar that answers the Sentinel protocol on port 26379,
+                      behind the Service `<name>-sentinel` and the aliases. It only reports the operator's decisions. Changing
+                      this field replaces the pods.
+                    type: boolean
+                    default: false
+                  masterName:
+                    description: The name under which clients ask for the primary.
+                    maxLength: 128
+                    pattern: ^[-A-Za-z0-9_.]+$
+                    type: string
+                    default: mymaster
+                  requirePassword:
+                    description: If true, a client must log in to the Sentinel port as one of the group's ACL users. If false,
+                      it may do so, and is also answered without a login. This field has no effect while `spec.auth.enabled`
+                      is false.
+                    type: boolean
+                    default: false
+                  resources:
+                    description: The CPU and memory of the sidecar. By default it requests 10m of CPU and 32Mi of memory,
+                      and its memory limit is 256Mi.
+                    properties:
+                      requests:
+                        additionalProperties:
+                          maxLength: 32
+                          pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                          x-kubernetes-int-or-string: true
+                        description: 'The resources that the scheduler reserves for the container, such as `cpu: 500m` and
+                          `memory: 1Gi`.'
+                        maxProperties: 32
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'memory must be at least 8Mi: write it like 512Mi, because 512m means about half a byte'
+                          rule: '!(''memory'' in self) || !quantity(string(self[''memory''])).isLessThan(quantity(''8Mi''))'
+                      limits:
+                        additionalProperties:
+                          maxLength: 32
+                          pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                          x-kubernetes-int-or-string: true
+                        description: 'The maximum resources that the container may use, such as `memory: 2Gi`.'
+                        maxProperties: 32
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'memory must be at least 8Mi: write it like 512Mi, because 512m means about half a byte'
+                          rule: '!(''memory'' in self) || !quantity(string(self[''memory''])).isLessThan(quantity(''8Mi''))'
+                    type: object
+                type: object
+              shard:
+                description: The RedisCluster of which this Redis is a shard. Only the operator sets this field.
+                properties:
+                  cluster:
+                    description: The name of the RedisCluster. Its spec overwrites every change to this Redis's spec.
+                    maxLength: 63
+                    type: string
+                  initialImage:
+                    maxLength: 512
+                    type: string
+                    description: The image that the other shards ran when this one was added. It takes the place of the operator's
+                      default image, because keys cannot move from a newer server to an older one.
+                required:
+                - cluster
+                type: object
             type: object
             description: The desired state of the Redis group.
             default: {}
@@ -2078,6 +2093,34 @@ spec:
                     required:
                     - source
                     type: object
+                  slots:
+                    description: The hash slots of a shard of a RedisCluster. It is absent until the operator has assigned
+                      them, or has read them from the shard's data.
+                    properties:
+                      owned:
+                        description: The slots that certainly belong to this shard.
+                        type: string
+                      leaving:
+                        description: The slots that are moving from this shard to `peer`. Each stays here unless that shard's
+                          data says otherwise.
+                        type: string
+                      arriving:
+                        description: The slots that are moving from `peer` to this shard. Each belongs here once this shard's
+                          data says so.
+                        type: string
+                      peer:
+                        type: string
+                        description: The other shard of the move that is under way.
+                      generation:
+                        description: The number of the last move that this shard took part in. The moves of one cluster are
+                          numbered in order.
+                        type: integer
+                        format: int64
+                      settled:
+                        description: Whether the last move is over, and every member knows its result. Only then may a new
+                          primary take over the slots as part of its promotion.
+                        type: boolean
+                    type: object
                 required:
                 - history
                 - size
@@ -2099,9 +2142,14 @@ spec:
             type: object
             description: The state of the Redis group, as last observed by the operator.
         x-kubernetes-validations:
-        - rule: self.metadata.name.matches('^[a-z]([-a-z0-9]{0,46}[a-z0-9])?$')
+        - rule: has(self.spec.shard) || self.metadata.name.matches('^[a-z]([-a-z0-9]{0,46}[a-z0-9])?$')
           message: 'metadata.name is not valid as part of Service names: use at most 48 lower-case letters, digits and dashes,
             in a name that starts with a letter and does not end with a dash, like my-app'
+        - rule: '!has(self.spec.shard) || (self.metadata.name.matches(''^[a-z]([-a-z0-9]{0,43}[a-z0-9])?[.](0|[1-9][0-9]?)$'')
+            && self.metadata.name.startsWith(self.spec.shard.cluster + ''.''))'
+          message: only the operator creates a Redis with spec.shard, and names it <cluster>.<number>. Remove spec.shard,
+            or create a RedisCluster instead
+          fieldPath: .spec.shard
         - rule: '(has(self.spec.config) && ''databases'' in self.spec.config && string(self.spec.config[''databases'']).matches(''^[0-9]{1,9}$'')
             ? int(self.spec.config[''databases'']) : 16) >= (has(oldSelf.spec.config) && ''databases'' in oldSelf.spec.config
             && string(oldSelf.spec.config[''databases'']).matches(''^[0-9]{1,9}$'') ? int(oldSelf.spec.config[''databases''])
@@ -2143,17 +2191,17 @@ spec:
           message: bootstrap applies once, to a new Redis, so it cannot be added or changed now. Create another Redis with
             this bootstrap, and move the clients to it with spec.service.aliases
           fieldPath: .spec.bootstrap
-        - rule: '!(has(self.spec.bootstrap) && has(self.spec.bootstrap.external) && has(self.spec.bootstrap.external.tls))
-            || (has(self.spec.tls) && self.spec.tls.enabled) || (has(self.status) && has(self.status.bootstrap))'
-          message: 'the members need a certificate to replicate from a source over TLS: set spec.tls.enabled to true'
-          fieldPath: .spec.bootstrap.external.tls
-        - rule: '!has(oldSelf.status) || !has(oldSelf.status.roles) || !has(oldSelf.status.roles.confirmed) || !((has(self.spec.tls)
+        - rule: '!has(oldSelf.status) || !(has(oldSelf.status.roles) && has(oldSelf.status.roles.confirmed)) || !((has(self.spec.tls)
             && self.spec.tls.enabled && self.spec.tls.plaintext == ''Deny'') && !(has(oldSelf.spec.tls) && oldSelf.spec.tls.enabled)
             || (has(oldSelf.spec.tls) && oldSelf.spec.tls.enabled && oldSelf.spec.tls.plaintext == ''Deny'') && !(has(self.spec.tls)
             && self.spec.tls.enabled))'
           message: 'switching directly between plaintext only and TLS only would disconnect every client. First set tls.enabled:
             true with plaintext: Allow, then move the clients to the other port, and then make this change'
           fieldPath: .spec.tls
+        - rule: '!(has(self.spec.bootstrap) && has(self.spec.bootstrap.external) && has(self.spec.bootstrap.external.tls))
+            || (has(self.spec.tls) && self.spec.tls.enabled) || (has(self.status) && has(self.status.bootstrap))'
+          message: 'the members need a certificate to replicate from a source over TLS: set spec.tls.enabled to true'
+          fieldPath: .spec.bootstrap.external.tls
         - rule: '!has(self.spec.service) || !has(self.spec.service.aliases) || ![''rw'', ''ro'', ''members''].exists(suffix,
             self.metadata.name + ''-'' + suffix in self.spec.service.aliases)'
           message: 'an alias has the same name as one of this Redis''s own Services: remove that alias'

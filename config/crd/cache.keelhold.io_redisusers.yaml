@@ -51,8 +51,7 @@ spec:
     schema:
       openAPIV3Schema:
         type: object
-        description: A RedisUser creates an ACL user on every member of a Redis, and a connection Secret with that user's
-          login.
+        description: A RedisUser creates an ACL user on every member of a Redis or RedisCluster, and a Secret with its login.
         required:
         - spec
         properties:
@@ -104,13 +103,20 @@ spec:
                   the data, count as a replica in `WAIT`, and promote a replica, so confirmed writes can be lost. Set this
                   only for a client that you trust as much as the operator. The cluster administrator can forbid it.
               redisRef:
-                description: The Redis in which the user is created. This field cannot change.
+                description: The Redis or RedisCluster in which the user is created. This field cannot change.
                 properties:
                   name:
                     description: The name of the referenced object, which must be in the same namespace.
                     maxLength: 253
                     minLength: 1
                     type: string
+                  kind:
+                    description: 'The kind of the referenced object: `Redis` or `RedisCluster`.'
+                    enum:
+                    - Redis
+                    - RedisCluster
+                    type: string
+                    default: Redis
                 required:
                 - name
                 type: object

@@ -4,5 +4,6 @@ kind: Kustomization
 resources:
 - app.keelhold.io_visitorsapps.yaml
 - cache.keelhold.io_redisbackups.yaml
+- cache.keelhold.io_redisclusters.yaml
 - cache.keelhold.io_redises.yaml
 - cache.keelhold.io_redisusers.yaml

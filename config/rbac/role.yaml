@@ -7,17 +7,19 @@ metadata:
 rules:
   # patch adds and removes the finalizer.
   - apiGroups: [cache.keelhold.io]
-    resources: [redises, redisusers]
+    resources: [redisclusters, redisusers]
     verbs: [get, list, watch, patch]
-  # The schedule creates backups, and retention deletes them.
+  # Each shard of a RedisCluster is a Redis. The schedule creates backups, and retention deletes them.
   - apiGroups: [cache.keelhold.io]
-    resources: [redisbackups]
+    resources: [redises, redisbackups]
     verbs: [get, list, watch, create, patch, delete]
   # An owner reference that blocks deletion needs the permission to update finalizers.
   - apiGroups: [cache.keelhold.io]
     resources:
       - redises/status
       - redises/finalizers
+      - redisclusters/status
+      - redisclusters/finalizers
       - redisusers/status
       - redisusers/finalizers
       - redisbackups/status

@@ -19,6 +19,7 @@ rules:
   - cache.keelhold.io
   resources:
   - redises
+  - redisclusters
   - redisusers
   - redisbackups
   verbs:
@@ -36,7 +37,9 @@ rules:
   - cache.keelhold.io
   resources:
   - redises/scale
+  - redisclusters/scale
   - redises/status
+  - redisclusters/status
   - redisusers/status
   - redisbackups/status
   verbs:
@@ -62,6 +65,7 @@ rules:
   - cache.keelhold.io
   resources:
   - redises
+  - redisclusters
   - redisusers
   - redisbackups
   verbs:
@@ -79,7 +83,9 @@ rules:
   - cache.keelhold.io
   resources:
   - redises/scale
+  - redisclusters/scale
   - redises/status
+  - redisclusters/status
   - redisusers/status
   - redisbackups/status
   verbs:
@@ -98,6 +104,7 @@ rules:
   - cache.keelhold.io
   resources:
   - redises
+  - redisclusters
   - redisusers
   - redisbackups
   verbs:
@@ -117,6 +124,7 @@ rules:
   - cache.keelhold.io
   resources:
   - redises/scale
+  - redisclusters/scale
   verbs:
   - patch
   - update
@@ -141,6 +149,7 @@ rules:
   - cache.keelhold.io
   resources:
   - redises
+  - redisclusters
   - redisusers
   - redisbackups
   verbs:
@@ -158,7 +167,9 @@ rules:
   - cache.keelhold.io
   resources:
   - redises/scale
+  - redisclusters/scale
   - redises/status
+  - redisclusters/status
   - redisusers/status
   - redisbackups/status
   verbs:
@@ -177,6 +188,7 @@ rules:
   - cache.keelhold.io
   resources:
   - redises
+  - redisclusters
   - redisusers
   - redisbackups
   verbs:
@@ -196,6 +208,7 @@ rules:
   - cache.keelhold.io
   resources:
   - redises/scale
+  - redisclusters/scale
   verbs:
   - patch
   - update

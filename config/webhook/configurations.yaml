@@ -28,6 +28,30 @@ webhooks:
     operations:
     - CREATE
     - UPDATE
+- name: mutate.redisclusters.cache.keelhold.io
+  clientConfig:
+    service:
+      namespace: keelhold-system
+      name: keelhold-webhook
+      path: /mutate/redisclusters.cache.keelhold.io
+  matchConditions:
+  - name: spec-changes
+    expression: oldObject == null || !has(object.spec) || object.spec != oldObject.spec
+  admissionReviewVersions:
+  - v1
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 5
+  rules:
+  - apiGroups:
+    - cache.keelhold.io
+    apiVersions:
+    - v1alpha1
+    resources:
+    - redisclusters
+    operations:
+    - CREATE
+    - UPDATE
 - name: mutate.redisusers.cache.keelhold.io
   clientConfig:
     service:
@@ -127,6 +151,30 @@ webhooks:
     - v1alpha1
     resources:
     - redises
+    operations:
+    - CREATE
+    - UPDATE
+- name: validate.redisclusters.cache.keelhold.io
+  clientConfig:
+    service:
+      namespace: keelhold-system
+      name: keelhold-webhook
+      path: /validate/redisclusters.cache.keelhold.io
+  matchConditions:
+  - name: spec-changes
+    expression: oldObject == null || !has(object.spec) || object.spec != oldObject.spec
+  admissionReviewVersions:
+  - v1
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 5
+  rules:
+  - apiGroups:
+    - cache.keelhold.io
+    apiVersions:
+    - v1alpha1
+    resources:
+    - redisclusters
     operations:
     - CREATE
     - UPDATE

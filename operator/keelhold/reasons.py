@@ -86,6 +86,15 @@ class Reason(StrEnum):
     WAKING = "Waking"
     WOKE = "Woke"
 
+    # These describe the hash slots of a RedisCluster.
+    FORMING = "Forming"
+    RESHARDED = "Resharded"
+    RESHARDING = "Resharding"
+    RESHARDING_HELD = "ReshardingHeld"
+    SHARD_REMOVED = "ShardRemoved"
+    SLOTS_UNASSIGNED = "SlotsUnassigned"
+    SLOT_TOO_LARGE = "SlotTooLarge"
+    WAITING_FOR_SLOTS = "WaitingForSlots"
     # These describe an import from an external server.
     CONNECTING = "Connecting"
     CUTTING_OVER = "CuttingOver"

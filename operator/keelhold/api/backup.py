@@ -7,7 +7,7 @@ from pydantic import Field
 from keelhold.api.base import Column, Kind, Model, Resource, Status
 from keelhold.api.markers import Passthrough, immutable
 from keelhold.api.naming import LABEL_NAME
-from keelhold.api.pod import Reference
+from keelhold.api.pod import RedisReference
 from keelhold.api.store import Store
 from keelhold.api.times import Moment
 
@@ -15,9 +15,9 @@ OTHER_REDIS = "redisRef cannot change: to back up a different Redis, create anot
 
 
 class RedisBackupSpec(Model):
-    redis_ref: Annotated[Reference, immutable(OTHER_REDIS)]
-    """The Redis to back up. The backup is written to the object storage in that Redis's `spec.backup.store`. This field
-    cannot change.
+    redis_ref: Annotated[RedisReference, immutable(OTHER_REDIS)]
+    """The Redis or RedisCluster to back up. The backup is written to the object storage in that object's
+    `spec.backup.store`. This field cannot change.
     """
     deletion_policy: Literal["Retain", "Delete"] = "Retain"
     """What happens to the backup's data in object storage when you delete this RedisBackup. `Retain` leaves the data in

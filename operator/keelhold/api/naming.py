@@ -42,11 +42,15 @@ class ServiceName:
     def rule(self) -> Rule:
         """The CEL rule that checks `metadata.name`, for `Resource.rules`."""
         message = f"metadata.name is not valid as part of Service names: {self.remedy}"
-        return Rule(f"self.metadata.name.matches('^{self._pattern}$')", message)
+        return Rule(f"self.metadata.name.matches('^{self.pattern}$')", message)
 
     def allows(self, name: str) -> bool:
-        return re.fullmatch(self._pattern, name) is not None
+        return re.fullmatch(self.pattern, name) is not None
 
     @property
-    def _pattern(self) -> str:
+    def pattern(self) -> str:
         return f"[a-z]([-a-z0-9]{{0,{self.longest - 2}}}[a-z0-9])?"
+
+
+REDIS_NAME = ServiceName(longest=48)  # 48 characters leave room for every suffix that the operator adds to the name.
+CLUSTER_NAME = ServiceName(longest=45)  # The name of a shard is up to three characters longer.

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from keelhold.api.base import Json, Model
 from keelhold.api.markers import Check, Passthrough, Rule
@@ -50,6 +50,19 @@ class Reference(Model):
 
     name: str = Field(min_length=1, max_length=253)
     """The name of the referenced object, which must be in the same namespace."""
+
+
+class RedisReference(Reference):
+    """A reference to a Redis or a RedisCluster in the same namespace."""
+
+    kind: Literal["Redis", "RedisCluster"] = "Redis"
+    """The kind of the referenced object: `Redis` or `RedisCluster`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_reference(cls, value: object) -> object:
+        """Lets a program pass a plain `Reference`, which names a Redis."""
+        return value.model_dump() if isinstance(value, Reference) else value
 
 
 def _checked_container(fields: Json) -> Json:

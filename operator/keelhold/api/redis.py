@@ -12,41 +12,26 @@ from keelhold.api.external import External, ExternalStatus
 from keelhold.api.markers import Keywords, Rule, immutable
 from keelhold.api.memory import MemoryStatus, OomKill
 from keelhold.api.modules import Modules
-from keelhold.api.naming import ServiceName
+from keelhold.api.naming import REDIS_NAME
 from keelhold.api.pod import PodOptions, Resources
 from keelhold.api.recovery import BackupSettings, BackupStatus, Bootstrap, BootstrapStatus
+from keelhold.api.redis_rules import ALIAS_IS_OWN as ALIAS_IS_OWN
+from keelhold.api.redis_rules import APPLIES_ONCE as APPLIES_ONCE
+from keelhold.api.redis_rules import BY_WAY_OF_ALLOW as BY_WAY_OF_ALLOW
+from keelhold.api.redis_rules import DEFAULT_DATABASES as DEFAULT_DATABASES
+from keelhold.api.redis_rules import FEWER_DATABASES as FEWER_DATABASES
+from keelhold.api.redis_rules import NEEDS_VOLUMES as NEEDS_VOLUMES
+from keelhold.api.redis_rules import NO_HIBERNATION as NO_HIBERNATION
+from keelhold.api.redis_rules import OWN_SERVICES as OWN_SERVICES
+from keelhold.api.redis_rules import REDIS_RULES
+from keelhold.api.redis_rules import SOURCE_NEEDS_TLS as SOURCE_NEEDS_TLS
 from keelhold.api.roles import RefusedOverride, RoleRecord
 from keelhold.api.sentinel import Sentinel
 from keelhold.api.services import Services
-from keelhold.api.volume import PvcAnnotations, Volume, VolumeSize, max_size_rule, volume_rules
+from keelhold.api.volume import PvcAnnotations, Volume, VolumeSize
 
 MAX_SIZE = 7
-NAME = ServiceName(longest=48)  # 48 characters leave room for every suffix that the operator adds to the name.
-DEFAULT_DATABASES = 16
-
-# The CEL rules and the admission webhooks share these messages.
-NO_HIBERNATION = (
-    "hibernation would lose the data, because persistence.mode is None. If the data is not needed, delete the Redis"
-)
-FEWER_DATABASES = (
-    "the number of databases cannot be lowered, because the server would replay the commands of the removed databases "
-    "in database 0. Keep the number or raise it"
-)
-NEEDS_VOLUMES = (
-    "this setting needs the AOF on a volume, but persistence.mode is None. "
-    "Remove the setting, or use a Redis with persistence.mode AppendOnly"
-)
-APPLIES_ONCE = (
-    "bootstrap applies once, to a new Redis, so it cannot be added or changed now. "
-    "Create another Redis with this bootstrap, and move the clients to it with spec.service.aliases"
-)
-BY_WAY_OF_ALLOW = (
-    "switching directly between plaintext only and TLS only would disconnect every client. First set tls.enabled: true "
-    "with plaintext: Allow, then move the clients to the other port, and then make this change"
-)
-SOURCE_NEEDS_TLS = "the members need a certificate to replicate from a source over TLS: set spec.tls.enabled to true"
-OWN_SERVICES = ("rw", "ro", "members")
-ALIAS_IS_OWN = "an alias has the same name as one of this Redis's own Services: remove that alias"
+NAME = REDIS_NAME
 
 Engine = Literal["Valkey", "Redis"]
 Role = Literal["Primary", "Replica", "None"]
@@ -125,7 +110,9 @@ class GroupSpec(Model):
         return self.persistence.mode == "AppendOnly"
 
 
-class RedisSpec(GroupSpec):
+class ServersSpec(GroupSpec):
+    """The fields that a Redis and a RedisCluster have in common."""
+
     engine: Annotated[Engine, _immutable("the engine")] = "Valkey"
     """The server to run: Valkey or Redis. This field cannot change, because the two cannot read each other's data
     files.
@@ -156,8 +143,6 @@ class RedisSpec(GroupSpec):
     """The password and ACL permissions of the user `default`. To add another user, create a RedisUser."""
     tls: Tls = Tls()
     """TLS for client, replication and backup connections."""
-    service: Services = Services()
-    """Settings for the Services through which clients reach the primary and the replicas."""
     connection_secret: ConnectionSecret = ConnectionSecret()
     """Settings for the Secret `<name>-connection`, from which applications read the group's address and the login of
     the user `default`.
@@ -170,19 +155,12 @@ class RedisSpec(GroupSpec):
     """The initial data of a new group, from a backup, a continuous archive or a running server. It is applied only
     once, and is refused if the group's PVCs already hold data.
     """
-    sentinel: Sentinel | None = None
-    """Settings for the Sentinel protocol, for clients that are configured to find the primary through Sentinel."""
     metrics: Metrics | None = None
     """Settings for redis_exporter, which publishes the metrics of the servers themselves."""
     modules: Modules = ()
     """The modules that the servers load, in this order. A change replaces the pods. A module that the primary has run
     with is unloaded only after you have confirmed that, because its keys could no longer be read.
     """
-
-    @property
-    def answering_sentinel(self) -> Sentinel | None:
-        """The Sentinel settings if the protocol is enabled, and otherwise None."""
-        return self.sentinel if self.sentinel and self.sentinel.enabled else None
 
     @property
     def exporting(self) -> Metrics | None:
@@ -203,6 +181,31 @@ class RedisSpec(GroupSpec):
     def databases(self) -> int:
         """The number of databases that `config` asks for, with the default applied."""
         return count_databases(self.config.get("databases"))
+
+
+class Shard(Model):
+    """Says that a Redis is one shard of a RedisCluster."""
+
+    cluster: str = Field(max_length=63)
+    """The name of the RedisCluster. Its spec overwrites every change to this Redis's spec."""
+    initial_image: str | None = Field(default=None, max_length=512)
+    """The image that the other shards ran when this one was added. It takes the place of the operator's default image,
+    because keys cannot move from a newer server to an older one.
+    """
+
+
+class RedisSpec(ServersSpec):
+    service: Services = Services()
+    """Settings for the Services through which clients reach the primary and the replicas."""
+    sentinel: Sentinel | None = None
+    """Settings for the Sentinel protocol, for clients that are configured to find the primary through Sentinel."""
+    shard: Shard | None = None
+    """The RedisCluster of which this Redis is a shard. Only the operator sets this field."""
+
+    @property
+    def answering_sentinel(self) -> Sentinel | None:
+        """The Sentinel settings if the protocol is enabled, and otherwise None."""
+        return self.sentinel if self.sentinel and self.sentinel.enabled else None
 
 
 def count_databases(directive: object) -> int:
@@ -324,22 +327,6 @@ class RedisStatus(Status):
         return next((each.name for each in self.members if each.role == "Primary"), None)
 
 
-def _databases_of(root: str) -> str:
-    """Returns a CEL expression for the number of databases in `root`, which is `self` or `oldSelf`."""
-    config = f"{root}.spec.config"
-    is_set = f"has({config}) && 'databases' in {config} && string({config}['databases']).matches('^[0-9]{{1,9}}$')"
-    return f"({is_set} ? int({config}['databases']) : {DEFAULT_DATABASES})"
-
-
-def _tls_of(root: str, *, exclusive: bool = False) -> str:
-    """Returns a CEL expression that is true if `root` enables TLS and, with `exclusive`, also denies plaintext."""
-    tls = f"{root}.spec.tls"
-    return f"(has({tls}) && {tls}.enabled" + (f" && {tls}.plaintext == 'Deny')" if exclusive else ")")
-
-
-_IMPORTS = "has(self.spec.bootstrap) && has(self.spec.bootstrap.external)"
-
-
 class Redis(Resource[RedisSpec, RedisStatus]):
     """A Redis runs a group of Redis or Valkey servers, with one primary, replicas and automatic failover."""
 
@@ -352,71 +339,7 @@ class Redis(Resource[RedisSpec, RedisStatus]):
         Column("Primary", ".status.primary"),
         Column("Image", ".status.image", wide=True),
     )
-    rules = (
-        NAME.rule,
-        Rule(
-            f"{_databases_of('self')} >= {_databases_of('oldSelf')} || !has(oldSelf.status) "
-            f"|| !has(oldSelf.status.databases) || {_databases_of('self')} >= oldSelf.status.databases",
-            FEWER_DATABASES,
-            field_path=".spec.config.databases",
-        ),
-        *volume_rules(".spec.persistence", started=".status.primary"),
-        max_size_rule(".spec.persistence"),
-        Rule(
-            "self.spec.persistence.mode != 'None' || !has(self.spec.persistence.maxSize)",
-            NEEDS_VOLUMES,
-            field_path=".spec.persistence.maxSize",
-        ),
-        Rule(
-            "!self.spec.hibernated || self.spec.persistence.mode != 'None'",
-            NO_HIBERNATION,
-            field_path=".spec.hibernated",
-        ),
-        Rule(
-            "self.spec.persistence.mode != 'None' || !has(self.spec.backup) || !self.spec.backup.continuous.enabled",
-            NEEDS_VOLUMES,
-            field_path=".spec.backup.continuous.enabled",
-        ),
-        Rule(
-            "self.spec.persistence.mode != 'None' || !has(self.spec.bootstrap) || has(self.spec.bootstrap.external)",
-            NEEDS_VOLUMES,
-            field_path=".spec.bootstrap",
-        ),
-        Rule(
-            "!has(self.spec.bootstrap) || (has(oldSelf.spec.bootstrap) && (!has(oldSelf.status) "
-            "|| !has(oldSelf.status.bootstrap) || self.spec.bootstrap == oldSelf.spec.bootstrap))",
-            APPLIES_ONCE,
-            field_path=".spec.bootstrap",
-        ),
-        Rule(
-            f"!({_IMPORTS} && has(self.spec.bootstrap.external.tls)) || {_tls_of('self')} "
-            "|| (has(self.status) && has(self.status.bootstrap))",
-            SOURCE_NEEDS_TLS,
-            field_path=".spec.bootstrap.external.tls",
-        ),
-        Rule(
-            "!has(oldSelf.status) || !has(oldSelf.status.roles) || !has(oldSelf.status.roles.confirmed) || "
-            f"!({_tls_of('self', exclusive=True)} && !{_tls_of('oldSelf')} "
-            f"|| {_tls_of('oldSelf', exclusive=True)} && !{_tls_of('self')})",
-            BY_WAY_OF_ALLOW,
-            field_path=".spec.tls",
-        ),
-        Rule(
-            "!has(self.spec.service) || !has(self.spec.service.aliases) || "
-            f"!{list(OWN_SERVICES)}.exists(suffix, self.metadata.name + '-' + suffix in self.spec.service.aliases)",
-            ALIAS_IS_OWN,
-            field_path=".spec.service.aliases",
-        ),
-        *(
-            Rule(
-                f"!has(self.spec.{part}) || !self.spec.{part}.enabled || !has(self.spec.service) || "
-                f"!has(self.spec.service.aliases) || !(self.metadata.name + '-{part}' in self.spec.service.aliases)",
-                ALIAS_IS_OWN,
-                field_path=".spec.service.aliases",
-            )
-            for part in ("sentinel", "metrics")
-        ),
-    )
+    rules = REDIS_RULES
 
     spec: RedisSpec
     """The desired state of the Redis group."""

@@ -52,6 +52,27 @@ class Import(Model):
     """
 
 
+class SlotRecord(Model):
+    """Which hash slots belong to a shard of a RedisCluster, and which are moving between it and another shard. Each set
+    of slots is a list of ranges, such as `0-5460,9000`.
+    """
+
+    owned: str = ""
+    """The slots that certainly belong to this shard."""
+    leaving: str = ""
+    """The slots that are moving from this shard to `peer`. Each stays here unless that shard's data says otherwise."""
+    arriving: str = ""
+    """The slots that are moving from `peer` to this shard. Each belongs here once this shard's data says so."""
+    peer: str | None = None
+    """The other shard of the move that is under way."""
+    generation: int = 0
+    """The number of the last move that this shard took part in. The moves of one cluster are numbered in order."""
+    settled: bool = False
+    """Whether the last move is over, and every member knows its result. Only then may a new primary take over the slots
+    as part of its promotion.
+    """
+
+
 class RefusedOverride(Model):
     """A request to force a primary that the operator has not carried out."""
 
@@ -123,6 +144,10 @@ class RoleRecord(Model):
     imported: Import | None = None
     """The import's source, whether its writes may be paused, and which members joined the import empty. It is set once
     the members' data comes from `spec.bootstrap.external`.
+    """
+    slots: SlotRecord | None = None
+    """The hash slots of a shard of a RedisCluster. It is absent until the operator has assigned them, or has read them
+    from the shard's data.
     """
 
     @property

@@ -9,7 +9,7 @@ from keelhold.api.acl import Rules
 from keelhold.api.base import Column, Kind, Resource, Status
 from keelhold.api.markers import Form, Rule, immutable
 from keelhold.api.naming import LABEL_NAME
-from keelhold.api.pod import Reference
+from keelhold.api.pod import RedisReference
 
 ANOTHER_USER = "redisRef and the username cannot change: create another RedisUser instead"
 RESERVED = (
@@ -33,8 +33,8 @@ def is_reserved(username: str) -> bool:
 
 
 class RedisUserSpec(Login):
-    redis_ref: Annotated[Reference, immutable(ANOTHER_USER)]
-    """The Redis in which the user is created. This field cannot change."""
+    redis_ref: Annotated[RedisReference, immutable(ANOTHER_USER)]
+    """The Redis or RedisCluster in which the user is created. This field cannot change."""
     username: Annotated[str, _USERNAME] | None = None
     """The name with which the user logs in. The default is the name of this RedisUser. The username cannot change."""
     rules: Rules = ()
@@ -55,7 +55,7 @@ class RedisUserStatus(AuthStatus, Status):
 
 
 class RedisUser(Resource[RedisUserSpec, RedisUserStatus]):
-    """A RedisUser creates an ACL user on every member of a Redis, and a connection Secret with that user's login."""
+    """A RedisUser creates an ACL user on every member of a Redis or RedisCluster, and a Secret with its login."""
 
     kind = Kind("cache.keelhold.io", "v1alpha1", "RedisUser", "redisusers")
     columns = (

@@ -2,7 +2,12 @@
 
 Users and existing clusters depend on these values, so none of them may change. A `group` parameter is the name of a
 Redis object, and a member is one of its servers.
+
+A shard of a RedisCluster is a group named `<cluster>.<number>`. No other Redis can have a dot in its name, so the names
+of a shard's objects never collide with those of a Redis. The shards share their cluster's Secrets and Services.
 """
+
+import hashlib
 
 from keelhold.api.redis import MAX_SIZE
 from keelhold.archive.task import SERVER_PORT, SERVER_TLS_PORT
@@ -12,6 +17,8 @@ PORT = SERVER_PORT
 """The port on which a member accepts connections without TLS."""
 TLS_PORT = SERVER_TLS_PORT
 """The port on which a member accepts TLS connections."""
+BUS_PORT = 16379
+"""The port of the cluster bus, on which the members of a RedisCluster exchange their view of it. It always uses TLS."""
 SENTINEL_PORT = sentinel.PORT
 """The port on which a member's pod answers the Sentinel protocol, with and without TLS."""
 METRICS_PORT = 9121
@@ -36,6 +43,19 @@ SNAPSHOT_HOST = "127.0.0.2"
 Any other server without a role has 127.0.0.1 there. Both have port 0, on which nothing listens.
 """
 
+NODES_FILE = "/dev/shm/keelhold-nodes.conf"
+"""The file in which a shard's member keeps its view of the cluster.
+
+It is not on the data volume, because a server exits if it cannot write this file, and waits for each write.
+"""
+PLACEHOLDER_HOST = "255.255.255.255"
+"""The address of the placeholder, a node that does not exist. A shard's member with no role is its replica.
+
+A connection to this address fails at once and sends no packet, so the members never gossip about the placeholder.
+"""
+
+CLUSTER_LABEL = "keelhold.io/rediscluster"
+"""The label that holds the name of the RedisCluster to which an object belongs."""
 GROUP_LABEL = "keelhold.io/redis"
 """The label that holds the name of the Redis to which an object belongs. Services select the members by it."""
 MEMBER_LABEL = "keelhold.io/member"
@@ -67,6 +87,8 @@ CONFIRM_MEMORY_CHANGE = "keelhold.io/confirm-memory-change"
 """The annotation that lets a held change of the memory settings go ahead. Its value is the Redis's generation."""
 CONFIRM_MODULE_REMOVAL = "keelhold.io/confirm-module-removal"
 """The annotation that lets the modules that have left the spec be unloaded. Its value is the Redis's generation."""
+CONFIRM_SLOT_LOSS = "keelhold.io/confirm-slot-loss"
+"""The annotation that lets slots whose shard is lost be served again, empty. Its value is the cluster's generation."""
 ROTATE_PASSWORD = "keelhold.io/rotate-password"
 """The annotation that requests a new generated password for the `default` user, or for a RedisUser if set on one."""
 ROTATE_OPERATOR_PASSWORDS = "keelhold.io/rotate-operator-passwords"
@@ -115,10 +137,48 @@ OPERATOR_USER = "keelhold-operator"
 """The ACL user with which the operator logs in to the members."""
 REPLICATION_USER = "keelhold-replication"
 """The ACL user with which a replica logs in to its primary."""
+MOVE_USER = "keelhold-move"
+"""The ACL user with which one shard's primary sends keys to another. It exists only while slots move."""
 PROBE_USER = "keelhold-probe"
 """The ACL user with which a pod's readiness probe and preStop hook log in to its server."""
 METRICS_USER = "keelhold-metrics"
 """The ACL user with which redis_exporter logs in to its server."""
+
+
+def shard(cluster: str, index: int) -> str:
+    return f"{cluster}.{index}"
+
+
+def is_shard(group: str) -> bool:
+    return "." in group
+
+
+def shard_index(group: str) -> int:
+    return int(group.partition(".")[2])
+
+
+def owner_of(name: str) -> str:
+    """Returns the name of the RedisCluster for one of its shards or their members. Any other name is unchanged."""
+    return name.partition(".")[0]
+
+
+def hostname(member: str) -> str:
+    """Returns the first label of a member's DNS name, which the name of the headless Service follows."""
+    return member.replace(".", "-")
+
+
+def placeholder_id(group: str) -> str:
+    """Returns the node ID of a shard's placeholder (see `PLACEHOLDER_HOST`), which is also the shard's shard ID."""
+    return hashlib.sha256(group.encode()).hexdigest()[:40]
+
+
+def replication_user(group: str, primary_address: str) -> str:
+    """Returns the ACL user with which a shard's replicas log in to the primary at this IP address.
+
+    In cluster mode, gossip can point a replica at another server. That server lacks this user, and so cannot erase the
+    replica's data.
+    """
+    return f"{REPLICATION_USER}-{group}-{primary_address}"
 
 
 def members(group: str, size: int = MAX_SIZE) -> tuple[str, ...]:
@@ -156,7 +216,12 @@ def replica_service(group: str) -> str:
 
 def headless_service(group: str) -> str:
     """Returns the name of the headless Service that gives each member a DNS name."""
-    return f"{group}-members"
+    return f"{owner_of(group)}-members"
+
+
+def cluster_service(cluster: str) -> str:
+    """Returns the name of the Service from which a cluster client learns the members of a RedisCluster."""
+    return f"{cluster}-cluster"
 
 
 def sentinel_service(group: str) -> str:
@@ -181,7 +246,7 @@ def connection_secret(group: str) -> str:
 
 def credentials_secret(group: str) -> str:
     """Returns the name of the internal Secret that holds all the group's passwords and ACL users."""
-    return f"{group}-credentials"
+    return f"{owner_of(group)}-credentials"
 
 
 def user_secret(group: str, user: str) -> str:
@@ -191,7 +256,7 @@ def user_secret(group: str, user: str) -> str:
 
 def certificates_secret(group: str) -> str:
     """Returns the name of the Secret that holds the certificates which the members mount."""
-    return f"{group}-certificates"
+    return f"{owner_of(group)}-certificates"
 
 
 def authority_secret(group: str) -> str:
@@ -202,7 +267,7 @@ def authority_secret(group: str) -> str:
 def jobs_policy(group: str) -> str:
     """Returns the name of the NetworkPolicy for the group's Jobs.
 
-    The name of a Redis cannot contain a dot, so this name never collides with the policy of another group's members.
+    No Redis can have a name that ends like this, so it never collides with the policy of another group's members.
     """
     return f"{group}.jobs"
 
