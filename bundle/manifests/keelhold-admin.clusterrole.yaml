@@ -19,6 +19,7 @@ rules:
   - cache.keelhold.io
   resources:
   - redises
+  - redisclusters
   - redisusers
   - redisbackups
   verbs:
@@ -36,7 +37,9 @@ rules:
   - cache.keelhold.io
   resources:
   - redises/scale
+  - redisclusters/scale
   - redises/status
+  - redisclusters/status
   - redisusers/status
   - redisbackups/status
   verbs:
@@ -55,6 +58,7 @@ rules:
   - cache.keelhold.io
   resources:
   - redises
+  - redisclusters
   - redisusers
   - redisbackups
   verbs:
@@ -74,6 +78,7 @@ rules:
   - cache.keelhold.io
   resources:
   - redises/scale
+  - redisclusters/scale
   verbs:
   - patch
   - update

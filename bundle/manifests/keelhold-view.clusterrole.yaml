@@ -19,6 +19,7 @@ rules:
   - cache.keelhold.io
   resources:
   - redises
+  - redisclusters
   - redisusers
   - redisbackups
   verbs:
@@ -36,7 +37,9 @@ rules:
   - cache.keelhold.io
   resources:
   - redises/scale
+  - redisclusters/scale
   - redises/status
+  - redisclusters/status
   - redisusers/status
   - redisbackups/status
   verbs:

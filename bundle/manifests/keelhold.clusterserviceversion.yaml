@@ -16,19 +16,21 @@ metadata:
     features.operators.openshift.io/token-auth-gcp: 'false'
     alm-examples: "[\n  {\n    \"apiVersion\": \"cache.keelhold.io/v1alpha1\",\n    \"kind\": \"Redis\",\n    \"metadata\"\
       : {\n      \"name\": \"shop\"\n    },\n    \"spec\": {\n      \"size\": 3\n    }\n  },\n  {\n    \"apiVersion\": \"\
-      cache.keelhold.io/v1alpha1\",\n    \"kind\": \"RedisUser\",\n    \"metadata\": {\n      \"name\": \"portal\"\n    },\n\
-      \    \"spec\": {\n      \"redisRef\": {\n        \"name\": \"shop\"\n      },\n      \"rules\": [\n        \"~session:*\"\
-      ,\n        \"+@read\",\n        \"+@write\",\n        \"+@connection\",\n        \"-@dangerous\"\n      ]\n    }\n \
-      \ },\n  {\n    \"apiVersion\": \"cache.keelhold.io/v1alpha1\",\n    \"kind\": \"RedisBackup\",\n    \"metadata\": {\n\
-      \      \"name\": \"orders-before-upgrade\"\n    },\n    \"spec\": {\n      \"redisRef\": {\n        \"name\": \"orders\"\
-      \n      }\n    }\n  },\n  {\n    \"apiVersion\": \"app.keelhold.io/v1alpha1\",\n    \"kind\": \"VisitorsApp\",\n   \
-      \ \"metadata\": {\n      \"name\": \"visitors\"\n    },\n    \"spec\": {\n      \"frontend\": {\n        \"nodePort\"\
-      : 30686\n      },\n      \"size\": 1,\n      \"title\": \"My First Operator\"\n    }\n  },\n  {\n    \"apiVersion\"\
-      : \"cache.keelhold.io/v1alpha1\",\n    \"kind\": \"Redis\",\n    \"metadata\": {\n      \"name\": \"orders\"\n    },\n\
-      \    \"spec\": {\n      \"backup\": {\n        \"continuous\": {\n          \"enabled\": true\n        },\n        \"\
-      retention\": {\n          \"maxAge\": \"7d\"\n        },\n        \"schedule\": \"0 3 * * *\",\n        \"store\": {\n\
-      \          \"credentialsSecret\": {\n            \"name\": \"s3\"\n          },\n          \"endpoint\": \"http://s3.storage.svc:8333\"\
-      ,\n          \"url\": \"s3://backups/keelhold\"\n        }\n      },\n      \"size\": 3\n    }\n  }\n]"
+      cache.keelhold.io/v1alpha1\",\n    \"kind\": \"RedisCluster\",\n    \"metadata\": {\n      \"name\": \"carts\"\n   \
+      \ },\n    \"spec\": {\n      \"shards\": 3,\n      \"size\": 3\n    }\n  },\n  {\n    \"apiVersion\": \"cache.keelhold.io/v1alpha1\"\
+      ,\n    \"kind\": \"RedisUser\",\n    \"metadata\": {\n      \"name\": \"portal\"\n    },\n    \"spec\": {\n      \"\
+      redisRef\": {\n        \"name\": \"shop\"\n      },\n      \"rules\": [\n        \"~session:*\",\n        \"+@read\"\
+      ,\n        \"+@write\",\n        \"+@connection\",\n        \"-@dangerous\"\n      ]\n    }\n  },\n  {\n    \"apiVersion\"\
+      : \"cache.keelhold.io/v1alpha1\",\n    \"kind\": \"RedisBackup\",\n    \"metadata\": {\n      \"name\": \"orders-before-upgrade\"\
+      \n    },\n    \"spec\": {\n      \"redisRef\": {\n        \"name\": \"orders\"\n      }\n    }\n  },\n  {\n    \"apiVersion\"\
+      : \"app.keelhold.io/v1alpha1\",\n    \"kind\": \"VisitorsApp\",\n    \"metadata\": {\n      \"name\": \"visitors\"\n\
+      \    },\n    \"spec\": {\n      \"frontend\": {\n        \"nodePort\": 30686\n      },\n      \"size\": 1,\n      \"\
+      title\": \"My First Operator\"\n    }\n  },\n  {\n    \"apiVersion\": \"cache.keelhold.io/v1alpha1\",\n    \"kind\"\
+      : \"Redis\",\n    \"metadata\": {\n      \"name\": \"orders\"\n    },\n    \"spec\": {\n      \"backup\": {\n      \
+      \  \"continuous\": {\n          \"enabled\": true\n        },\n        \"retention\": {\n          \"maxAge\": \"7d\"\
+      \n        },\n        \"schedule\": \"0 3 * * *\",\n        \"store\": {\n          \"credentialsSecret\": {\n     \
+      \       \"name\": \"s3\"\n          },\n          \"endpoint\": \"http://s3.storage.svc:8333\",\n          \"url\":\
+      \ \"s3://backups/keelhold\"\n        }\n      },\n      \"size\": 3\n    }\n  }\n]"
     containerImage: localhost/keelhold:0.1.0
   labels:
     operatorframework.io/arch.amd64: supported
@@ -47,6 +49,11 @@ spec:
     A `Redis` with `size: 3` is three members on volumes, behind a password. Applications read `uri` from the
 
     Secret `<name>-connection`, and need no Sentinel support: the Service `<name>-rw` leads to the primary.
+
+
+    A `RedisCluster` spreads the keys over several shards, for clients that support cluster mode. Each shard
+
+    fails over like a `Redis`. When you change `shards`, the operator moves the keys while the cluster keeps serving.
 
 
     A `RedisUser` is an ACL user with a Secret of its own. Passwords and TLS certificates change with no
@@ -80,6 +87,7 @@ spec:
   - cache
   - database
   - failover
+  - sharding
   maturity: alpha
   minKubeVersion: 1.29.0
   provider:
@@ -187,9 +195,6 @@ spec:
       - path: tls
         displayName: TLS
         description: TLS for client, replication and backup connections.
-      - path: service
-        displayName: Service
-        description: Settings for the Services through which clients reach the primary and the replicas.
       - path: connectionSecret
         displayName: Connection secret
         description: Settings for the Secret `<name>-connection`, from which applications read the group's address and the
@@ -204,9 +209,6 @@ spec:
         displayName: Bootstrap
         description: The initial data of a new group, from a backup, a continuous archive or a running server. It is applied
           only once, and is refused if the group's PVCs already hold data.
-      - path: sentinel
-        displayName: Sentinel
-        description: Settings for the Sentinel protocol, for clients that are configured to find the primary through Sentinel.
       - path: metrics
         displayName: Metrics
         description: Settings for redis_exporter, which publishes the metrics of the servers themselves.
@@ -214,6 +216,15 @@ spec:
         displayName: Modules
         description: The modules that the servers load, in this order. A change replaces the pods. A module that the primary
           has run with is unloaded only after you have confirmed that, because its keys could no longer be read.
+      - path: service
+        displayName: Service
+        description: Settings for the Services through which clients reach the primary and the replicas.
+      - path: sentinel
+        displayName: Sentinel
+        description: Settings for the Sentinel protocol, for clients that are configured to find the primary through Sentinel.
+      - path: shard
+        displayName: Shard
+        description: The RedisCluster of which this Redis is a shard. Only the operator sets this field.
       statusDescriptors:
       - path: observedGeneration
         displayName: Observed generation
@@ -315,11 +326,156 @@ spec:
         displayName: Refused override
         description: Explains why the operator has not promoted the member that the annotation `keelhold.io/force-primary`
           names. It is present only while the operator cannot act on that annotation.
+    - name: redisclusters.cache.keelhold.io
+      kind: RedisCluster
+      version: v1alpha1
+      displayName: RedisCluster
+      description: A RedisCluster runs Redis or Valkey in cluster mode, with several shards that each have a primary and replicas.
+        The operator runs each shard as a Redis object of its own, named `<name>.<number>`.
+      resources:
+      - kind: Event
+        name: ''
+        version: v1
+      specDescriptors:
+      - path: size
+        displayName: Size
+        description: The number of members (server pods) in the group. One is the primary, and the others are replicas. A
+          group of three tolerates the loss of any one member.
+      - path: persistence
+        displayName: Persistence
+        description: Controls whether the members store their data on PVCs, and the size and class of those PVCs.
+      - path: failover
+        displayName: Failover
+        description: Controls when an unresponsive primary is replaced by a replica, and when a stuck replica is rebuilt.
+      - path: paused
+        displayName: Paused
+        description: If true, the operator still reports the group's status but makes no changes to the group. No failover
+          and no scheduled backup starts while the group is paused. The operator still finishes a change of primary or a cutover
+          that has already begun, and still handles the deletion of the Redis.
+      - path: hibernated
+        displayName: Hibernated
+        description: If true, the operator stops all of the group's pods. The PVCs, Services and passwords are kept, and the
+          group starts again when the field is set to false.
+      - path: engine
+        displayName: Engine
+        description: 'The server to run: Valkey or Redis. This field cannot change, because the two cannot read each other''s
+          data files.'
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:select:Valkey
+        - urn:alm:descriptor:com.tectonic.ui:select:Redis
+      - path: image
+        displayName: Image
+        description: The container image of the server. It must be an official image of version 7.2 or later, or be built
+          on one. By default the group gets the operator's default image when it is created, and after that only `patchUpdates`
+          changes the image. The operator tests a new image first, and does not roll it out if it cannot read the existing
+          data.
+      - path: patchUpdates
+        displayName: Patch updates
+        description: Whether to update the group to the operator's default image when that image is a newer patch release
+          of the running one. If this field is not set, the operator's `--patch-updates` flag decides. A group of one member
+          is updated only if this field is true and the group has persistence. This field has no effect while `image` is set.
+      - path: resources
+        displayName: Resources
+        description: The CPU and memory of each server container. By default it requests 100m of CPU and 256Mi of memory,
+          and its memory limit is 512Mi or the memory request, whichever is higher. `maxmemory` is 40% of the memory limit,
+          unless `config` sets it.
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:resourceRequirements
+      - path: config
+        displayName: Config
+        description: 'Configuration parameters for the servers, as in redis.conf, such as `maxmemory-policy: allkeys-lru`.
+          A change is applied without a restart if the server allows that. Parameters that the operator manages, such as `port`
+          and `replicaof`, are rejected.'
+      - path: pod
+        displayName: Pod
+        description: Scheduling, security and other settings for the members' pods.
+      - path: auth
+        displayName: Auth
+        description: The password and ACL permissions of the user `default`. To add another user, create a RedisUser.
+      - path: tls
+        displayName: TLS
+        description: TLS for client, replication and backup connections.
+      - path: connectionSecret
+        displayName: Connection secret
+        description: Settings for the Secret `<name>-connection`, from which applications read the group's address and the
+          login of the user `default`.
+      - path: networkPolicy
+        displayName: Network policy
+        description: Settings for the NetworkPolicies that restrict connections to and from the members.
+      - path: backup
+        displayName: Backup
+        description: Settings for backups to object storage, and for the continuous archive that allows point-in-time recovery.
+      - path: bootstrap
+        displayName: Bootstrap
+        description: The initial data of a new group, from a backup, a continuous archive or a running server. It is applied
+          only once, and is refused if the group's PVCs already hold data.
+      - path: metrics
+        displayName: Metrics
+        description: Settings for redis_exporter, which publishes the metrics of the servers themselves.
+      - path: modules
+        displayName: Modules
+        description: The modules that the servers load, in this order. A change replaces the pods. A module that the primary
+          has run with is unloaded only after you have confirmed that, because its keys could no longer be read.
+      - path: shards
+        displayName: Shards
+        description: The number of shards, each with its own primary and an equal share of the 16,384 hash slots. After a
+          change, the operator moves slots with their keys while the cluster keeps serving. Every other field applies to each
+          shard, so `size` is the number of members in one shard.
+      statusDescriptors:
+      - path: observedGeneration
+        displayName: Observed generation
+        description: The `metadata.generation` that this status describes. If it is lower than the object's generation, the
+          operator has not yet processed the latest spec.
+      - path: lastHandledReconcileAt
+        displayName: Last handled reconcile at
+        description: The value that the annotation `keelhold.io/reconcile-at` had at the last reconcile. Change that annotation
+          to request a reconcile, and wait for the same value to appear here.
+      - path: conditions
+        displayName: Conditions
+        description: The object's conditions. `Ready` is always present. `Reconciling` (work remains) and `Stalled` (the spec
+          must be changed) are present only while they are true. A kind may add other conditions.
+        x-descriptors:
+        - urn:alm:descriptor:io.kubernetes.conditions
+      - path: shardCount
+        displayName: Shard count
+        description: The number of shards that exist, including any that is still giving up its slots.
+      - path: readyShards
+        displayName: Ready shards
+        description: The number of shards whose Ready condition is true.
+      - path: writeQuorum
+        displayName: Write quorum
+        description: The number of replicas to pass to `WAIT`, on the connection to the primary that took the write. It is
+          absent until a shard has started.
+      - path: selector
+        displayName: Selector
+        description: The label selector of the members' pods, for the scale subresource.
+      - path: shards
+        displayName: Shards
+        description: The slots, the primary and the health of each shard.
+      - path: resharding
+        displayName: Resharding
+        description: The progress of a change of `spec.shards`. It is absent while every slot is where it should be.
+      - path: volumeSize
+        displayName: Volume size
+        description: The largest size that a member's PVC requests, as a quantity such as `2Gi`.
+      - path: auth
+        displayName: Auth
+        description: When the previous passwords of the user `default` stop working, after a password change.
+      - path: tls
+        displayName: TLS
+        description: The expiry time of the members' certificate. It is present once every member serves TLS to clients and
+          the connection Secrets point to the TLS port.
+      - path: backup
+        displayName: Backup
+        description: When backups last succeeded and failed, when the next is due, and to which times every shard can be restored.
+      - path: bootstrap
+        displayName: Bootstrap
+        description: The origin and the point in time of the data that `spec.bootstrap` restored.
     - name: redisusers.cache.keelhold.io
       kind: RedisUser
       version: v1alpha1
       displayName: RedisUser
-      description: A RedisUser creates an ACL user on every member of a Redis, and a connection Secret with that user's login.
+      description: A RedisUser creates an ACL user on every member of a Redis or RedisCluster, and a Secret with its login.
       resources:
       - kind: Secret
         name: ''
@@ -340,7 +496,7 @@ spec:
           you trust as much as the operator. The cluster administrator can forbid it.
       - path: redisRef
         displayName: Redis ref
-        description: The Redis in which the user is created. This field cannot change.
+        description: The Redis or RedisCluster in which the user is created. This field cannot change.
       - path: username
         displayName: Username
         description: The name with which the user logs in. The default is the name of this RedisUser. The username cannot
@@ -389,7 +545,7 @@ spec:
       specDescriptors:
       - path: redisRef
         displayName: Redis ref
-        description: The Redis to back up. The backup is written to the object storage in that Redis's `spec.backup.store`.
+        description: The Redis or RedisCluster to back up. The backup is written to the object storage in that object's `spec.backup.store`.
           This field cannot change.
       - path: deletionPolicy
         displayName: Deletion policy
@@ -632,7 +788,7 @@ spec:
         - apiGroups:
           - cache.keelhold.io
           resources:
-          - redises
+          - redisclusters
           - redisusers
           verbs:
           - get
@@ -642,6 +798,7 @@ spec:
         - apiGroups:
           - cache.keelhold.io
           resources:
+          - redises
           - redisbackups
           verbs:
           - get
@@ -655,6 +812,8 @@ spec:
           resources:
           - redises/status
           - redises/finalizers
+          - redisclusters/status
+          - redisclusters/finalizers
           - redisusers/status
           - redisusers/finalizers
           - redisbackups/status
@@ -840,6 +999,48 @@ spec:
       - v1alpha1
       resources:
       - redises
+      operations:
+      - CREATE
+      - UPDATE
+  - type: MutatingAdmissionWebhook
+    generateName: mutate.redisclusters.cache.keelhold.io
+    deploymentName: keelhold
+    containerPort: 443
+    targetPort: 9443
+    webhookPath: /mutate/redisclusters.cache.keelhold.io
+    admissionReviewVersions:
+    - v1
+    failurePolicy: Fail
+    sideEffects: None
+    timeoutSeconds: 5
+    rules:
+    - apiGroups:
+      - cache.keelhold.io
+      apiVersions:
+      - v1alpha1
+      resources:
+      - redisclusters
+      operations:
+      - CREATE
+      - UPDATE
+  - type: ValidatingAdmissionWebhook
+    generateName: validate.redisclusters.cache.keelhold.io
+    deploymentName: keelhold
+    containerPort: 443
+    targetPort: 9443
+    webhookPath: /validate/redisclusters.cache.keelhold.io
+    admissionReviewVersions:
+    - v1
+    failurePolicy: Fail
+    sideEffects: None
+    timeoutSeconds: 5
+    rules:
+    - apiGroups:
+      - cache.keelhold.io
+      apiVersions:
+      - v1alpha1
+      resources:
+      - redisclusters
       operations:
       - CREATE
       - UPDATE

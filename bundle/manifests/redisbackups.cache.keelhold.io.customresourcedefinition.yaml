@@ -77,9 +77,16 @@ spec:
                 description: If true, the retention policy of the Redis (`spec.backup.retention`) never deletes this backup.
                 type: boolean
               redisRef:
-                description: The Redis to back up. The backup is written to the object storage in that Redis's `spec.backup.store`.
-                  This field cannot change.
+                description: The Redis or RedisCluster to back up. The backup is written to the object storage in that object's
+                  `spec.backup.store`. This field cannot change.
                 properties:
+                  kind:
+                    default: Redis
+                    description: 'The kind of the referenced object: `Redis` or `RedisCluster`.'
+                    enum:
+                    - Redis
+                    - RedisCluster
+                    type: string
                   name:
                     description: The name of the referenced object, which must be in the same namespace.
                     maxLength: 253

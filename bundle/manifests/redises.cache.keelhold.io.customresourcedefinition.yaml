@@ -781,10 +781,11 @@ spec:
                   messageExpression: 'self.map(name, name.matches(''^(?i)(tls-.*)$''), name + '' is not allowed, because the
                     operator manages TLS: remove it. Only the settings in spec.tls can change'')[0]'
                   rule: '!self.exists(name, name.matches(''^(?i)(tls-.*)$''))'
-                - message: 'a key is not allowed, because a group has one primary and does not run in cluster mode: remove
-                    it'
+                - message: 'a key is not allowed, because the operator manages cluster mode: remove it. Only a RedisCluster
+                    runs in cluster mode, and its spec.shards and spec.failover take the place of these parameters'
                   messageExpression: 'self.map(name, name.matches(''^(?i)(cluster-.*)$''), name + '' is not allowed, because
-                    a group has one primary and does not run in cluster mode: remove it'')[0]'
+                    the operator manages cluster mode: remove it. Only a RedisCluster runs in cluster mode, and its spec.shards
+                    and spec.failover take the place of these parameters'')[0]'
                   rule: '!self.exists(name, name.matches(''^(?i)(cluster-.*)$''))'
                 - message: 'a key is not allowed, because the operator manages the ACL users: set a password with spec.auth.passwordSecret,
                     and add a user with a RedisUser'
@@ -811,9 +812,10 @@ spec:
                   messageExpression: 'self.map(name, name.matches(''^(?i)(min-(replicas|slaves)-.*)$''), name + '' is set
                     by the operator, from spec.size and spec.failover: use those fields'')[0]'
                   rule: '!self.exists(name, name.matches(''^(?i)(min-(replicas|slaves)-.*)$''))'
-                - message: 'a key is set by the operator: remove it. To copy from another server, use spec.bootstrap.external'
+                - message: 'a key is set by the operator: remove it. To copy from another server, use spec.bootstrap.external
+                    of a Redis'
                   messageExpression: 'self.map(name, name.matches(''^(?i)((replica|slave)of)$''), name + '' is set by the
-                    operator: remove it. To copy from another server, use spec.bootstrap.external'')[0]'
+                    operator: remove it. To copy from another server, use spec.bootstrap.external of a Redis'')[0]'
                   rule: '!self.exists(name, name.matches(''^(?i)((replica|slave)of)$''))'
                 - message: 'a key is set by the operator: remove it'
                   messageExpression: 'self.map(name, name.matches(''^(?i)(dir|port|protected-mode|(master|primary)(auth|user)|repl-ping-.*|repl-diskless-(load|sync-delay)|(replica|slave)-(announce-ip|serve-stale-data))$''),
@@ -1458,6 +1460,21 @@ spec:
                     - message: 'nodePort and tlsNodePort are the same: give each its own port, or remove one'
                       rule: '!has(self.nodePort) || !has(self.tlsNodePort) || self.nodePort != self.tlsNodePort'
                 type: object
+              shard:
+                description: The RedisCluster of which this Redis is a shard. Only the operator sets this field.
+                properties:
+                  cluster:
+                    description: The name of the RedisCluster. Its spec overwrites every change to this Redis's spec.
+                    maxLength: 63
+                    type: string
+                  initialImage:
+                    description: The image that the other shards ran when this one was added. It takes the place of the operator's
+                      default image, because keys cannot move from a newer server to an older one.
+                    maxLength: 512
+                    type: string
+                required:
+                - cluster
+                type: object
               size:
                 default: 3
                 description: The number of members (server pods) in the group. One is the primary, and the others are replicas.
@@ -2017,6 +2034,34 @@ spec:
                     format: int64
                     minimum: 1
                     type: integer
+                  slots:
+                    description: The hash slots of a shard of a RedisCluster. It is absent until the operator has assigned
+                      them, or has read them from the shard's data.
+                    properties:
+                      arriving:
+                        description: The slots that are moving from `peer` to this shard. Each belongs here once this shard's
+                          data says so.
+                        type: string
+                      generation:
+                        description: The number of the last move that this shard took part in. The moves of one cluster are
+                          numbered in order.
+                        format: int64
+                        type: integer
+                      leaving:
+                        description: The slots that are moving from this shard to `peer`. Each stays here unless that shard's
+                          data says otherwise.
+                        type: string
+                      owned:
+                        description: The slots that certainly belong to this shard.
+                        type: string
+                      peer:
+                        description: The other shard of the move that is under way.
+                        type: string
+                      settled:
+                        description: Whether the last move is over, and every member knows its result. Only then may a new
+                          primary take over the slots as part of its promotion.
+                        type: boolean
+                    type: object
                   spentOverride:
                     description: The last value of the annotation `keelhold.io/force-primary` that the operator has handled.
                       That value has no further effect.
@@ -2093,7 +2138,12 @@ spec:
         x-kubernetes-validations:
         - message: 'metadata.name is not valid as part of Service names: use at most 48 lower-case letters, digits and dashes,
             in a name that starts with a letter and does not end with a dash, like my-app'
-          rule: self.metadata.name.matches('^[a-z]([-a-z0-9]{0,46}[a-z0-9])?$')
+          rule: has(self.spec.shard) || self.metadata.name.matches('^[a-z]([-a-z0-9]{0,46}[a-z0-9])?$')
+        - fieldPath: .spec.shard
+          message: only the operator creates a Redis with spec.shard, and names it <cluster>.<number>. Remove spec.shard,
+            or create a RedisCluster instead
+          rule: '!has(self.spec.shard) || (self.metadata.name.matches(''^[a-z]([-a-z0-9]{0,43}[a-z0-9])?[.](0|[1-9][0-9]?)$'')
+            && self.metadata.name.startsWith(self.spec.shard.cluster + ''.''))'
         - fieldPath: .spec.config.databases
           message: the number of databases cannot be lowered, because the server would replay the commands of the removed
             databases in database 0. Keep the number or raise it
@@ -2135,17 +2185,17 @@ spec:
             this bootstrap, and move the clients to it with spec.service.aliases
           rule: '!has(self.spec.bootstrap) || (has(oldSelf.spec.bootstrap) && (!has(oldSelf.status) || !has(oldSelf.status.bootstrap)
             || self.spec.bootstrap == oldSelf.spec.bootstrap))'
+        - fieldPath: .spec.tls
+          message: 'switching directly between plaintext only and TLS only would disconnect every client. First set tls.enabled:
+            true with plaintext: Allow, then move the clients to the other port, and then make this change'
+          rule: '!has(oldSelf.status) || !(has(oldSelf.status.roles) && has(oldSelf.status.roles.confirmed)) || !((has(self.spec.tls)
+            && self.spec.tls.enabled && self.spec.tls.plaintext == ''Deny'') && !(has(oldSelf.spec.tls) && oldSelf.spec.tls.enabled)
+            || (has(oldSelf.spec.tls) && oldSelf.spec.tls.enabled && oldSelf.spec.tls.plaintext == ''Deny'') && !(has(self.spec.tls)
+            && self.spec.tls.enabled))'
         - fieldPath: .spec.bootstrap.external.tls
           message: 'the members need a certificate to replicate from a source over TLS: set spec.tls.enabled to true'
           rule: '!(has(self.spec.bootstrap) && has(self.spec.bootstrap.external) && has(self.spec.bootstrap.external.tls))
             || (has(self.spec.tls) && self.spec.tls.enabled) || (has(self.status) && has(self.status.bootstrap))'
-        - fieldPath: .spec.tls
-          message: 'switching directly between plaintext only and TLS only would disconnect every client. First set tls.enabled:
-            true with plaintext: Allow, then move the clients to the other port, and then make this change'
-          rule: '!has(oldSelf.status) || !has(oldSelf.status.roles) || !has(oldSelf.status.roles.confirmed) || !((has(self.spec.tls)
-            && self.spec.tls.enabled && self.spec.tls.plaintext == ''Deny'') && !(has(oldSelf.spec.tls) && oldSelf.spec.tls.enabled)
-            || (has(oldSelf.spec.tls) && oldSelf.spec.tls.enabled && oldSelf.spec.tls.plaintext == ''Deny'') && !(has(self.spec.tls)
-            && self.spec.tls.enabled))'
         - fieldPath: .spec.service.aliases
           message: 'an alias has the same name as one of this Redis''s own Services: remove that alias'
           rule: '!has(self.spec.service) || !has(self.spec.service.aliases) || ![''rw'', ''ro'', ''members''].exists(suffix,

@@ -46,8 +46,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: A RedisUser creates an ACL user on every member of a Redis, and a connection Secret with that user's
-          login.
+        description: A RedisUser creates an ACL user on every member of a Redis or RedisCluster, and a Secret with its login.
         properties:
           apiVersion:
             description: The version of this object's schema.
@@ -105,8 +104,15 @@ spec:
                 - name
                 type: object
               redisRef:
-                description: The Redis in which the user is created. This field cannot change.
+                description: The Redis or RedisCluster in which the user is created. This field cannot change.
                 properties:
+                  kind:
+                    default: Redis
+                    description: 'The kind of the referenced object: `Redis` or `RedisCluster`.'
+                    enum:
+                    - Redis
+                    - RedisCluster
+                    type: string
                   name:
                     description: The name of the referenced object, which must be in the same namespace.
                     maxLength: 253

@@ -7,6 +7,7 @@ configMapGenerator:
     files:
       - resource.customizations.health.cache.keelhold.io_Redis=health.lua
       - resource.customizations.health.cache.keelhold.io_RedisBackup=health.lua
+      - resource.customizations.health.cache.keelhold.io_RedisCluster=health.lua
       - resource.customizations.health.cache.keelhold.io_RedisUser=health.lua
       - resource.customizations.health.app.keelhold.io_VisitorsApp=health.lua
       - resource.customizations.health.examples.keelhold.io_Add=health.lua

@@ -300,10 +300,11 @@ spec:
                   messageExpression: 'self.map(name, name.matches(''^(?i)(tls-.*)$''), name + '' is not allowed, because the
                     operator manages TLS: remove it. Only the settings in spec.tls can change'')[0]'
                   rule: '!self.exists(name, name.matches(''^(?i)(tls-.*)$''))'
-                - message: 'a key is not allowed, because a group has one primary and does not run in cluster mode: remove
-                    it'
+                - message: 'a key is not allowed, because the operator manages cluster mode: remove it. Only a RedisCluster
+                    runs in cluster mode, and its spec.shards and spec.failover take the place of these parameters'
                   messageExpression: 'self.map(name, name.matches(''^(?i)(cluster-.*)$''), name + '' is not allowed, because
-                    a group has one primary and does not run in cluster mode: remove it'')[0]'
+                    the operator manages cluster mode: remove it. Only a RedisCluster runs in cluster mode, and its spec.shards
+                    and spec.failover take the place of these parameters'')[0]'
                   rule: '!self.exists(name, name.matches(''^(?i)(cluster-.*)$''))'
                 - message: 'a key is not allowed, because the operator manages the ACL users: set a password with spec.auth.passwordSecret,
                     and add a user with a RedisUser'
@@ -330,9 +331,10 @@ spec:
                   messageExpression: 'self.map(name, name.matches(''^(?i)(min-(replicas|slaves)-.*)$''), name + '' is set
                     by the operator, from spec.size and spec.failover: use those fields'')[0]'
                   rule: '!self.exists(name, name.matches(''^(?i)(min-(replicas|slaves)-.*)$''))'
-                - message: 'a key is set by the operator: remove it. To copy from another server, use spec.bootstrap.external'
+                - message: 'a key is set by the operator: remove it. To copy from another server, use spec.bootstrap.external
+                    of a Redis'
                   messageExpression: 'self.map(name, name.matches(''^(?i)((replica|slave)of)$''), name + '' is set by the
-                    operator: remove it. To copy from another server, use spec.bootstrap.external'')[0]'
+                    operator: remove it. To copy from another server, use spec.bootstrap.external of a Redis'')[0]'
                   rule: '!self.exists(name, name.matches(''^(?i)((replica|slave)of)$''))'
                 - message: 'a key is set by the operator: remove it'
                   messageExpression: 'self.map(name, name.matches(''^(?i)(dir|port|protected-mode|(master|primary)(auth|user)|repl-ping-.*|repl-diskless-(load|sync-delay)|(replica|slave)-(announce-ip|serve-stale-data))$''),

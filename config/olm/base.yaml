@@ -25,6 +25,9 @@ spec:
     A `Redis` with `size: 3` is three members on volumes, behind a password. Applications read `uri` from the
     Secret `<name>-connection`, and need no Sentinel support: the Service `<name>-rw` leads to the primary.
 
+    A `RedisCluster` spreads the keys over several shards, for clients that support cluster mode. Each shard
+    fails over like a `Redis`. When you change `shards`, the operator moves the keys while the cluster keeps serving.
+
     A `RedisUser` is an ACL user with a Secret of its own. Passwords and TLS certificates change with no
     restart, and a new `Redis` can take over from a live server.
 
@@ -39,7 +42,7 @@ spec:
 
     Upgrading the operator restarts no member. Before you uninstall it, delete each of these objects that
     you no longer want: a deletion waits for the operator.
-  keywords: [redis, valkey, cache, database, failover]
+  keywords: [redis, valkey, cache, database, failover, sharding]
   maturity: alpha
   minKubeVersion: 1.29.0
   provider:

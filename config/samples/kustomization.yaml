@@ -6,5 +6,6 @@ resources:
   - redis-cache.yaml
   - redis-locked-down.yaml
   - redisbackup.yaml
+  - rediscluster.yaml
   - redisuser.yaml
   - visitorsapp.yaml

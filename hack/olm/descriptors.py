@@ -33,7 +33,8 @@ def _descriptor(name: str, node: Json, widgets: list[str]) -> Json:
 
 def _inputs(model: type[AnyResource], name: str, node: Json) -> list[str]:
     """Returns the form widgets for a spec field, or none if the console's default for its schema is good enough."""
-    if model.scale and model.scale.spec == f".spec.{name}":
+    # The console labels this widget's value as pods, which is wrong for a kind that scales by shards.
+    if model.scale and model.scale.spec == f".spec.{name}" and name != "shards":
         return [f"{_UI}:podCount"]
     if {"requests", "limits"} <= node.get("properties", {}).keys():
         return [f"{_UI}:resourceRequirements"]

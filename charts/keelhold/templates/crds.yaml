@@ -82,9 +82,16 @@ spec:
                 description: If true, the retention policy of the Redis (`spec.backup.retention`) never deletes this backup.
                 type: boolean
               redisRef:
-                description: The Redis to back up. The backup is written to the object storage in that Redis's `spec.backup.store`.
-                  This field cannot change.
+                description: The Redis or RedisCluster to back up. The backup is written to the object storage in that object's
+                  `spec.backup.store`. This field cannot change.
                 properties:
+                  kind:
+                    default: Redis
+                    description: 'The kind of the referenced object: `Redis` or `RedisCluster`.'
+                    enum:
+                    - Redis
+                    - RedisCluster
+                    type: string
                   name:
                     description: The name of the referenced object, which must be in the same namespace.
                     maxLength: 253
@@ -375,6 +382,1627 @@ spec:
     served: true
     storage: true
     subresources:
+      status: {}
+{{ end }}
+{{ if .Values.crds.enabled }}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: redisclusters.cache.keelhold.io
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false,ServerSideApply=true
+spec:
+  group: cache.keelhold.io
+  names:
+    categories:
+    - keelhold
+    kind: RedisCluster
+    listKind: RedisClusterList
+    plural: redisclusters
+    singular: rediscluster
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.engine
+      name: Engine
+      priority: 0
+      type: string
+    - jsonPath: .spec.shards
+      name: Shards
+      priority: 0
+      type: integer
+    - jsonPath: .spec.size
+      name: Size
+      priority: 0
+      type: integer
+    - jsonPath: .status.readyShards
+      name: ReadyShards
+      priority: 0
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      priority: 0
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      priority: 0
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      priority: 0
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A RedisCluster runs Redis or Valkey in cluster mode, with several shards that each have a primary and
+          replicas. The operator runs each shard as a Redis object of its own, named `<name>.<number>`.
+        properties:
+          apiVersion:
+            description: The version of this object's schema.
+            type: string
+          kind:
+            description: The kind of this object.
+            type: string
+          metadata:
+            type: object
+          spec:
+            default: {}
+            description: The desired state of the sharded cluster.
+            properties:
+              auth:
+                default: {}
+                description: The password and ACL permissions of the user `default`. To add another user, create a RedisUser.
+                properties:
+                  allowConfigGet:
+                    description: If true, the user may run `CONFIG GET`, whatever its rules say. That reveals the replication
+                      password, and during an import the source's password. With the replication password, a client can copy
+                      all the data, count as a replica in `WAIT`, and promote a replica, so confirmed writes can be lost.
+                      Set this only for a client that you trust as much as the operator. The cluster administrator can forbid
+                      it.
+                    type: boolean
+                  enabled:
+                    default: true
+                    description: Whether the user `default` needs a password to log in. All other users always need a password.
+                    type: boolean
+                  passwordSecret:
+                    description: A Secret that holds a password of your choice. By default the operator generates a password,
+                      and generates a new one whenever the annotation `keelhold.io/rotate-password` on this Redis or RedisUser
+                      changes.
+                    properties:
+                      key:
+                        default: password
+                        description: The key in the Secret that holds the password.
+                        maxLength: 253
+                        pattern: ^[-A-Za-z0-9_.]+$
+                        type: string
+                      name:
+                        description: The name of the referenced object, which must be in the same namespace.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  rotation:
+                    default: {}
+                    description: Controls how long the previous password keeps working after the password changes.
+                    properties:
+                      overlap:
+                        default: 1h
+                        description: How long the previous password or CA stays valid after the connection Secret has the
+                          new one, such as `30m` or `1h`. A change to this field also applies to a rotation that is in progress.
+                        maxLength: 28
+                        pattern: ^([0-9]{1,6}[dhms]){1,4}$
+                        type: string
+                    type: object
+                  rules:
+                    description: ACL rules for the user `default`, one in each item. They replace that user's usual permissions,
+                      which cover all keys, all channels and almost all commands outside `@admin`. If every rule begins with
+                      `-`, the rules are subtracted from the usual permissions instead.
+                    items:
+                      maxLength: 256
+                      pattern: ^((~|&|%(R|W|RW|WR)~)[^\x00-\x20\x7f]*|[-+](@[-A-Za-z0-9_.]+|[-A-Za-z0-9_.]+([|][-A-Za-z0-9_.]+)?)|db=[0-9]+(,[0-9]+)*|(all|reset)(keys|channels|dbs)|(all|no)commands|[(]((~|&|%(R|W|RW|WR)~)[^\x00-\x20\x7f()"'\\]*|[-+](@[-A-Za-z0-9_.]+|[-A-Za-z0-9_.]+([|][-A-Za-z0-9_.]+)?)|db=[0-9]+(,[0-9]+)*|(all|reset)(keys|channels|dbs)|(all|no)commands)(
+                        ((~|&|%(R|W|RW|WR)~)[^\x00-\x20\x7f()"'\\]*|[-+](@[-A-Za-z0-9_.]+|[-A-Za-z0-9_.]+([|][-A-Za-z0-9_.]+)?)|db=[0-9]+(,[0-9]+)*|(all|reset)(keys|channels|dbs)|(all|no)commands))*[)])$
+                      type: string
+                    maxItems: 128
+                    type: array
+                type: object
+              backup:
+                description: Settings for backups to object storage, and for the continuous archive that allows point-in-time
+                  recovery.
+                properties:
+                  continuous:
+                    default: {}
+                    description: The settings of the continuous archive, which allows point-in-time recovery to any second.
+                    properties:
+                      enabled:
+                        default: false
+                        description: If true, a sidecar continuously uploads the primary's append-only file (AOF) to object
+                          storage, so that the data can be restored to any second. Changing this field replaces the pods.
+                        type: boolean
+                      maxBacklog:
+                        default: 1Gi
+                        description: The space on a member's volume, such as `1Gi`, that old AOF files may use while they
+                          wait for upload, for example while object storage is unreachable. Beyond this size, or sooner if
+                          the volume is nearly full, the files are dropped, which leaves a gap in the archive.
+                        maxLength: 32
+                        pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: 'the volume size must be at least 1Mi: give a unit, as in 2Gi'
+                          rule: '!quantity(string(self)).isLessThan(quantity(''1Mi''))'
+                    type: object
+                  finalBackup:
+                    default: {}
+                    description: Controls whether a last backup is taken when the Redis is deleted.
+                    properties:
+                      enabled:
+                        default: false
+                        description: If true, the deletion of the Redis waits for one last backup. If that backup fails, the
+                          Redis is still deleted, but its PVCs are kept.
+                        type: boolean
+                      timeout:
+                        default: 10m
+                        description: How long the deletion waits for the final backup, such as `10m`. After that time the
+                          Redis is deleted, but its PVCs are kept.
+                        maxLength: 28
+                        pattern: ^([0-9]{1,6}[dhms]){1,4}$
+                        type: string
+                    type: object
+                  resources:
+                    description: The CPU and memory of the archive sidecar, and of the Job containers that access object storage.
+                      By default they request 10m of CPU and 64Mi of memory, with a memory limit of 256Mi.
+                    properties:
+                      limits:
+                        additionalProperties:
+                          maxLength: 32
+                          pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                          x-kubernetes-int-or-string: true
+                        description: 'The maximum resources that the container may use, such as `memory: 2Gi`.'
+                        maxProperties: 32
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'memory must be at least 8Mi: write it like 512Mi, because 512m means about half a byte'
+                          rule: '!(''memory'' in self) || !quantity(string(self[''memory''])).isLessThan(quantity(''8Mi''))'
+                      requests:
+                        additionalProperties:
+                          maxLength: 32
+                          pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                          x-kubernetes-int-or-string: true
+                        description: 'The resources that the scheduler reserves for the container, such as `cpu: 500m` and
+                          `memory: 1Gi`.'
+                        maxProperties: 32
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'memory must be at least 8Mi: write it like 512Mi, because 512m means about half a byte'
+                          rule: '!(''memory'' in self) || !quantity(string(self[''memory''])).isLessThan(quantity(''8Mi''))'
+                    type: object
+                  retention:
+                    default: {}
+                    description: Controls when old backups and old parts of the continuous archive are deleted from object
+                      storage.
+                    properties:
+                      maxAge:
+                        description: 'How long to keep backups and the continuous archive, such as `7d`. By default no data
+                          is deleted from object storage. Some older backups are always kept: the newest `minCount` successful
+                          ones, the newest verified one, the newest uploaded one, and those that set `spec.keep`.'
+                        maxLength: 28
+                        pattern: ^([0-9]{1,6}[dhms]){1,4}$
+                        type: string
+                      minCount:
+                        default: 3
+                        description: The number of most recent successful backups that are kept even if they are older than
+                          `maxAge`.
+                        format: int64
+                        maximum: 1000
+                        minimum: 1
+                        type: integer
+                    type: object
+                  schedule:
+                    description: The backup schedule, as five cron fields such as `0 3 * * *`, or as `@hourly`, `@daily`,
+                      `@weekly` or `@monthly`. By default no backups are scheduled.
+                    maxLength: 256
+                    type: string
+                  store:
+                    description: The object storage to which backups and the continuous archive are written.
+                    properties:
+                      account:
+                        description: The name of the Azure storage account. It is required with an `az://` URL.
+                        maxLength: 64
+                        pattern: ^[a-z0-9]+$
+                        type: string
+                      addressingStyle:
+                        description: Where an S3 request puts the bucket's name. `Path`, the default, puts it in the URL's
+                          path. `VirtualHosted` puts it in front of the endpoint's host name.
+                        enum:
+                        - Path
+                        - VirtualHosted
+                        type: string
+                      caSecret:
+                        description: A Secret whose `ca.crt` holds an additional CA for verifying the certificate of the object
+                          storage endpoint.
+                        properties:
+                          name:
+                            description: The name of the referenced object, which must be in the same namespace.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      checksumAlgorithm:
+                        description: The checksum to send with each S3 upload. A bucket with Object Lock requires a checksum.
+                          By default none is sent.
+                        enum:
+                        - SHA256
+                        type: string
+                      cloudIdentity:
+                        default: false
+                        description: If true, the pods authenticate with the cloud identity of the ServiceAccount in the Redis's
+                          `spec.pod.serviceAccountName`, instead of with `credentialsSecret`. If no ServiceAccount is set
+                          there, they use the node's cloud identity.
+                        type: boolean
+                      credentialsSecret:
+                        description: A Secret with the credentials for object storage. For S3, it has the keys AWS_ACCESS_KEY_ID
+                          and AWS_SECRET_ACCESS_KEY. For Google Cloud, it has GOOGLE_SERVICE_ACCOUNT_KEY. For Azure, it has
+                          AZURE_STORAGE_ACCOUNT_KEY or AZURE_STORAGE_SAS_KEY.
+                        properties:
+                          name:
+                            description: The name of the referenced object, which must be in the same namespace.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      endpoint:
+                        description: The URL of the object storage service, such as `https://s3.example.com`. By default the
+                          cloud provider's own endpoint is used.
+                        maxLength: 512
+                        pattern: ^(https?://([A-Za-z0-9][-A-Za-z0-9.]*|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?(/[-A-Za-z0-9._]+)*/?)?$
+                        type: string
+                      proxy:
+                        description: An HTTP proxy for all requests to object storage.
+                        properties:
+                          credentialsSecret:
+                            description: A Secret with the `username` and `password` for the proxy, if it needs a login.
+                            properties:
+                              name:
+                                description: The name of the referenced object, which must be in the same namespace.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          url:
+                            description: The proxy's address, such as `http://proxy.example.com:3128`. It must not contain
+                              a login.
+                            maxLength: 300
+                            pattern: ^https?://([A-Za-z0-9][-A-Za-z0-9.]*|\[[0-9a-fA-F:]+\])(:([0-9]{1,4}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?/?$
+                            type: string
+                        required:
+                        - url
+                        type: object
+                      region:
+                        description: The region of the S3 bucket. The default is us-east-1.
+                        maxLength: 64
+                        pattern: ^[-A-Za-z0-9_]*$
+                        type: string
+                      url:
+                        description: 'The bucket and an optional prefix: `s3://bucket/prefix`, `gs://bucket/prefix` or `az://container/prefix`.'
+                        maxLength: 512
+                        pattern: ^(s3|gs|az)://[a-z0-9][-a-z0-9._]*(/[A-Za-z0-9_][-A-Za-z0-9._=]*)*/?$
+                        type: string
+                    required:
+                    - url
+                    type: object
+                    x-kubernetes-validations:
+                    - message: 'give either credentialsSecret or cloudIdentity: true, but not both'
+                      rule: has(self.credentialsSecret) != (has(self.cloudIdentity) && self.cloudIdentity)
+                    - message: 'an az:// url needs the name of the Azure storage account: set `account`'
+                      rule: '!self.url.startsWith(''az:'') || has(self.account)'
+                    - message: 'checksumAlgorithm and addressingStyle are only for an s3:// url: remove them'
+                      rule: self.url.startsWith('s3:') || !(has(self.checksumAlgorithm) || has(self.addressingStyle))
+                    - message: addressingStyle VirtualHosted needs an endpoint with a host name, and not an IP address
+                      rule: '!has(self.addressingStyle) || self.addressingStyle == ''Path'' || !has(self.endpoint) || !self.endpoint.matches(''^https?://([^A-Za-z0-9]|[0-9.]+(:|/|$))'')'
+                  suspend:
+                    default: false
+                    description: If true, no scheduled backups are taken. You can still create a RedisBackup yourself.
+                    type: boolean
+                  timeZone:
+                    default: UTC
+                    description: The time zone in which `schedule` is interpreted, such as `Europe/Berlin`.
+                    maxLength: 64
+                    type: string
+                  verify:
+                    default: {}
+                    description: Controls whether each backup is checked by a test restore.
+                    properties:
+                      enabled:
+                        default: true
+                        description: If true, each backup is verified by loading it into a temporary server that has the members'
+                          image and resources.
+                        type: boolean
+                    type: object
+                required:
+                - store
+                type: object
+              bootstrap:
+                description: The initial data of a new group, from a backup, a continuous archive or a running server. It
+                  is applied only once, and is refused if the group's PVCs already hold data.
+                properties:
+                  archive:
+                    description: Restores the initial data from the continuous archive of a Redis, to a chosen point in time.
+                    properties:
+                      source:
+                        description: The Redis whose continuous archive is restored.
+                        properties:
+                          id:
+                            description: The dataset ID (`status.backup.id`) of the Redis to restore from. It is needed only
+                              if the bucket holds data from several groups that had the same name.
+                            maxLength: 64
+                            pattern: ^[0-9a-f]{1,64}$
+                            type: string
+                          name:
+                            description: The name of the Redis to restore from. That Redis does not need to exist any more.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                          namespace:
+                            description: The namespace of the Redis to restore from. The default is this object's namespace.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      store:
+                        description: The object storage that holds the archive. The default is `spec.backup.store`, or else
+                          the object storage of the source Redis if that Redis is in this namespace.
+                        properties:
+                          account:
+                            description: The name of the Azure storage account. It is required with an `az://` URL.
+                            maxLength: 64
+                            pattern: ^[a-z0-9]+$
+                            type: string
+                          addressingStyle:
+                            description: Where an S3 request puts the bucket's name. `Path`, the default, puts it in the URL's
+                              path. `VirtualHosted` puts it in front of the endpoint's host name.
+                            enum:
+                            - Path
+                            - VirtualHosted
+                            type: string
+                          caSecret:
+                            description: A Secret whose `ca.crt` holds an additional CA for verifying the certificate of the
+                              object storage endpoint.
+                            properties:
+                              name:
+                                description: The name of the referenced object, which must be in the same namespace.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          checksumAlgorithm:
+                            description: The checksum to send with each S3 upload. A bucket with Object Lock requires a checksum.
+                              By default none is sent.
+                            enum:
+                            - SHA256
+                            type: string
+                          cloudIdentity:
+                            default: false
+                            description: If true, the pods authenticate with the cloud identity of the ServiceAccount in the
+                              Redis's `spec.pod.serviceAccountName`, instead of with `credentialsSecret`. If no ServiceAccount
+                              is set there, they use the node's cloud identity.
+                            type: boolean
+                          credentialsSecret:
+                            description: A Secret with the credentials for object storage. For S3, it has the keys AWS_ACCESS_KEY_ID
+                              and AWS_SECRET_ACCESS_KEY. For Google Cloud, it has GOOGLE_SERVICE_ACCOUNT_KEY. For Azure, it
+                              has AZURE_STORAGE_ACCOUNT_KEY or AZURE_STORAGE_SAS_KEY.
+                            properties:
+                              name:
+                                description: The name of the referenced object, which must be in the same namespace.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          endpoint:
+                            description: The URL of the object storage service, such as `https://s3.example.com`. By default
+                              the cloud provider's own endpoint is used.
+                            maxLength: 512
+                            pattern: ^(https?://([A-Za-z0-9][-A-Za-z0-9.]*|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?(/[-A-Za-z0-9._]+)*/?)?$
+                            type: string
+                          proxy:
+                            description: An HTTP proxy for all requests to object storage.
+                            properties:
+                              credentialsSecret:
+                                description: A Secret with the `username` and `password` for the proxy, if it needs a login.
+                                properties:
+                                  name:
+                                    description: The name of the referenced object, which must be in the same namespace.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              url:
+                                description: The proxy's address, such as `http://proxy.example.com:3128`. It must not contain
+                                  a login.
+                                maxLength: 300
+                                pattern: ^https?://([A-Za-z0-9][-A-Za-z0-9.]*|\[[0-9a-fA-F:]+\])(:([0-9]{1,4}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?/?$
+                                type: string
+                            required:
+                            - url
+                            type: object
+                          region:
+                            description: The region of the S3 bucket. The default is us-east-1.
+                            maxLength: 64
+                            pattern: ^[-A-Za-z0-9_]*$
+                            type: string
+                          url:
+                            description: 'The bucket and an optional prefix: `s3://bucket/prefix`, `gs://bucket/prefix` or
+                              `az://container/prefix`.'
+                            maxLength: 512
+                            pattern: ^(s3|gs|az)://[a-z0-9][-a-z0-9._]*(/[A-Za-z0-9_][-A-Za-z0-9._=]*)*/?$
+                            type: string
+                        required:
+                        - url
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'give either credentialsSecret or cloudIdentity: true, but not both'
+                          rule: has(self.credentialsSecret) != (has(self.cloudIdentity) && self.cloudIdentity)
+                        - message: 'an az:// url needs the name of the Azure storage account: set `account`'
+                          rule: '!self.url.startsWith(''az:'') || has(self.account)'
+                        - message: 'checksumAlgorithm and addressingStyle are only for an s3:// url: remove them'
+                          rule: self.url.startsWith('s3:') || !(has(self.checksumAlgorithm) || has(self.addressingStyle))
+                        - message: addressingStyle VirtualHosted needs an endpoint with a host name, and not an IP address
+                          rule: '!has(self.addressingStyle) || self.addressingStyle == ''Path'' || !has(self.endpoint) ||
+                            !self.endpoint.matches(''^https?://([^A-Za-z0-9]|[0-9.]+(:|/|$))'')'
+                      target:
+                        description: The point in time to restore to. By default everything up to the latest write is restored.
+                        properties:
+                          beforeLast:
+                            description: Set to `Flush` to restore every write before the last FLUSHALL or FLUSHDB.
+                            enum:
+                            - Flush
+                            type: string
+                          time:
+                            description: Restores every write up to the end of this second, such as `2026-01-02T03:04:05Z`.
+                            format: date-time
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: give only one of time and beforeLast, not both
+                          rule: '!has(self.time) || !has(self.beforeLast)'
+                    required:
+                    - source
+                    type: object
+                  backup:
+                    description: Restores the initial data from a backup.
+                    properties:
+                      name:
+                        description: The name of the RedisBackup to restore, in this namespace. If `source` is set, the backup
+                          is looked up in object storage instead, and the default is the source's newest backup.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      source:
+                        description: The Redis that the backup was taken from. Set this field if this namespace has no RedisBackup
+                          object for the backup.
+                        properties:
+                          id:
+                            description: The dataset ID (`status.backup.id`) of the Redis to restore from. It is needed only
+                              if the bucket holds data from several groups that had the same name.
+                            maxLength: 64
+                            pattern: ^[0-9a-f]{1,64}$
+                            type: string
+                          name:
+                            description: The name of the Redis to restore from. That Redis does not need to exist any more.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                          namespace:
+                            description: The namespace of the Redis to restore from. The default is this object's namespace.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      store:
+                        description: The object storage that holds the backup. The default is the object storage recorded
+                          in the RedisBackup. If `source` is set, the default is `spec.backup.store`, or else the object storage
+                          of the source Redis if that Redis is in this namespace.
+                        properties:
+                          account:
+                            description: The name of the Azure storage account. It is required with an `az://` URL.
+                            maxLength: 64
+                            pattern: ^[a-z0-9]+$
+                            type: string
+                          addressingStyle:
+                            description: Where an S3 request puts the bucket's name. `Path`, the default, puts it in the URL's
+                              path. `VirtualHosted` puts it in front of the endpoint's host name.
+                            enum:
+                            - Path
+                            - VirtualHosted
+                            type: string
+                          caSecret:
+                            description: A Secret whose `ca.crt` holds an additional CA for verifying the certificate of the
+                              object storage endpoint.
+                            properties:
+                              name:
+                                description: The name of the referenced object, which must be in the same namespace.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          checksumAlgorithm:
+                            description: The checksum to send with each S3 upload. A bucket with Object Lock requires a checksum.
+                              By default none is sent.
+                            enum:
+                            - SHA256
+                            type: string
+                          cloudIdentity:
+                            default: false
+                            description: If true, the pods authenticate with the cloud identity of the ServiceAccount in the
+                              Redis's `spec.pod.serviceAccountName`, instead of with `credentialsSecret`. If no ServiceAccount
+                              is set there, they use the node's cloud identity.
+                            type: boolean
+                          credentialsSecret:
+                            description: A Secret with the credentials for object storage. For S3, it has the keys AWS_ACCESS_KEY_ID
+                              and AWS_SECRET_ACCESS_KEY. For Google Cloud, it has GOOGLE_SERVICE_ACCOUNT_KEY. For Azure, it
+                              has AZURE_STORAGE_ACCOUNT_KEY or AZURE_STORAGE_SAS_KEY.
+                            properties:
+                              name:
+                                description: The name of the referenced object, which must be in the same namespace.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          endpoint:
+                            description: The URL of the object storage service, such as `https://s3.example.com`. By default
+                              the cloud provider's own endpoint is used.
+                            maxLength: 512
+                            pattern: ^(https?://([A-Za-z0-9][-A-Za-z0-9.]*|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?(/[-A-Za-z0-9._]+)*/?)?$
+                            type: string
+                          proxy:
+                            description: An HTTP proxy for all requests to object storage.
+                            properties:
+                              credentialsSecret:
+                                description: A Secret with the `username` and `password` for the proxy, if it needs a login.
+                                properties:
+                                  name:
+                                    description: The name of the referenced object, which must be in the same namespace.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              url:
+                                description: The proxy's address, such as `http://proxy.example.com:3128`. It must not contain
+                                  a login.
+                                maxLength: 300
+                                pattern: ^https?://([A-Za-z0-9][-A-Za-z0-9.]*|\[[0-9a-fA-F:]+\])(:([0-9]{1,4}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?/?$
+                                type: string
+                            required:
+                            - url
+                            type: object
+                          region:
+                            description: The region of the S3 bucket. The default is us-east-1.
+                            maxLength: 64
+                            pattern: ^[-A-Za-z0-9_]*$
+                            type: string
+                          url:
+                            description: 'The bucket and an optional prefix: `s3://bucket/prefix`, `gs://bucket/prefix` or
+                              `az://container/prefix`.'
+                            maxLength: 512
+                            pattern: ^(s3|gs|az)://[a-z0-9][-a-z0-9._]*(/[A-Za-z0-9_][-A-Za-z0-9._=]*)*/?$
+                            type: string
+                        required:
+                        - url
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'give either credentialsSecret or cloudIdentity: true, but not both'
+                          rule: has(self.credentialsSecret) != (has(self.cloudIdentity) && self.cloudIdentity)
+                        - message: 'an az:// url needs the name of the Azure storage account: set `account`'
+                          rule: '!self.url.startsWith(''az:'') || has(self.account)'
+                        - message: 'checksumAlgorithm and addressingStyle are only for an s3:// url: remove them'
+                          rule: self.url.startsWith('s3:') || !(has(self.checksumAlgorithm) || has(self.addressingStyle))
+                        - message: addressingStyle VirtualHosted needs an endpoint with a host name, and not an IP address
+                          rule: '!has(self.addressingStyle) || self.addressingStyle == ''Path'' || !has(self.endpoint) ||
+                            !self.endpoint.matches(''^https?://([^A-Za-z0-9]|[0-9.]+(:|/|$))'')'
+                    type: object
+                    x-kubernetes-validations:
+                    - message: 'the backup to start from is not identified: give name or source'
+                      rule: has(self.name) || has(self.source)
+                  external:
+                    description: Imports the initial data by replicating from a running server (the source), and then takes
+                      over from that server. The source must run Valkey, or Redis 6.2 or later.
+                    properties:
+                      credentialsSecret:
+                        description: A Secret with the login for the source. The password is in the key `password`, `redis-password`
+                          or `valkey-password`. The key `username` is needed only for a user other than `default`.
+                        properties:
+                          name:
+                            description: The name of the referenced object, which must be in the same namespace.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      cutover:
+                        default: Hold
+                        description: Controls when this group takes over from the source. With `Hold`, the group keeps replicating
+                          from the source. With `Immediate`, the operator pauses writes on the source indefinitely, waits
+                          for the group to catch up, and makes the group writable. A completed cutover cannot be undone.
+                        enum:
+                        - Hold
+                        - Immediate
+                        type: string
+                      host:
+                        description: The host name or IP address of the source's primary, or of a Sentinel if `sentinel` is
+                          set. A short name is resolved in this namespace.
+                        maxLength: 253
+                        pattern: ^([A-Za-z0-9]([-A-Za-z0-9_]*[A-Za-z0-9])?([.][A-Za-z0-9]([-A-Za-z0-9_]*[A-Za-z0-9])?)*[.]?|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*)$
+                        type: string
+                      port:
+                        description: The port to connect to on `host`. The default is 6379, or 26379 if `sentinel` is set.
+                        format: int64
+                        maximum: 65535
+                        minimum: 1
+                        type: integer
+                      sentinel:
+                        description: If set, `host` is a Sentinel. The operator asks it for the source's primary, and follows
+                          the source's failovers.
+                        properties:
+                          credentialsSecret:
+                            description: A Secret with the login for Sentinel itself. By default, if Sentinel asks for a login,
+                              the operator uses the login of the source.
+                            properties:
+                              name:
+                                description: The name of the referenced object, which must be in the same namespace.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          masterName:
+                            description: The name under which Sentinel monitors the source's primary, such as `mymaster`.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                        required:
+                        - masterName
+                        type: object
+                      tls:
+                        description: If set, connections to the source use TLS. This requires `spec.tls.enabled`, because
+                          the group presents its own certificate to the source.
+                        properties:
+                          caSecret:
+                            description: A Secret whose `ca.crt` is used to verify the source's certificate. By default the
+                              CAs that this group trusts are used.
+                            properties:
+                              name:
+                                description: The name of the referenced object, which must be in the same namespace.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                        type: object
+                    required:
+                    - host
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: give exactly one of backup, archive and external
+                  rule: '[has(self.backup), has(self.archive), has(self.external)].exists_one(given, given)'
+              config:
+                additionalProperties:
+                  maxLength: 4096
+                  x-kubernetes-int-or-string: true
+                description: 'Configuration parameters for the servers, as in redis.conf, such as `maxmemory-policy: allkeys-lru`.
+                  A change is applied without a restart if the server allows that. Parameters that the operator manages, such
+                  as `port` and `replicaof`, are rejected.'
+                maxProperties: 200
+                type: object
+                x-kubernetes-validations:
+                - message: 'a key is not a valid parameter name: use letters, digits and dashes, as in maxmemory-policy'
+                  messageExpression: 'self.map(name, !name.matches(''^(?i)[a-z0-9][a-z0-9_.-]{0,99}$''), name + '' is not
+                    a valid parameter name: use letters, digits and dashes, as in maxmemory-policy'')[0]'
+                  rule: '!self.exists(name, !name.matches(''^(?i)[a-z0-9][a-z0-9_.-]{0,99}$''))'
+                - message: 'a key is not allowed, because the parameters in a file cannot be checked: put each of them in
+                    spec.config'
+                  messageExpression: 'self.map(name, name.matches(''^(?i)(include)$''), name + '' is not allowed, because
+                    the parameters in a file cannot be checked: put each of them in spec.config'')[0]'
+                  rule: '!self.exists(name, name.matches(''^(?i)(include)$''))'
+                - message: 'a key is not allowed, because the servers that verify backups and check images do not read spec.config,
+                    and would lack the module: list it in spec.modules, and set spec.image to an image that has it'
+                  messageExpression: 'self.map(name, name.matches(''^(?i)(loadmodule|enable-module-command)$''), name + ''
+                    is not allowed, because the servers that verify backups and check images do not read spec.config, and
+                    would lack the module: list it in spec.modules, and set spec.image to an image that has it'')[0]'
+                  rule: '!self.exists(name, name.matches(''^(?i)(loadmodule|enable-module-command)$''))'
+                - message: 'a key is not allowed, because the operator, replication and the AOF need the usual names of commands:
+                    deny the command with an ACL rule such as -flushall, in spec.auth.rules or in a RedisUser'
+                  messageExpression: 'self.map(name, name.matches(''^(?i)(rename-command)$''), name + '' is not allowed, because
+                    the operator, replication and the AOF need the usual names of commands: deny the command with an ACL rule
+                    such as -flushall, in spec.auth.rules or in a RedisUser'')[0]'
+                  rule: '!self.exists(name, name.matches(''^(?i)(rename-command)$''))'
+                - message: 'a key is not allowed, because it lets CONFIG SET move the data files off the volume: remove it'
+                  messageExpression: 'self.map(name, name.matches(''^(?i)(enable-protected-configs)$''), name + '' is not
+                    allowed, because it lets CONFIG SET move the data files off the volume: remove it'')[0]'
+                  rule: '!self.exists(name, name.matches(''^(?i)(enable-protected-configs)$''))'
+                - message: 'a key is not allowed, because the server runs in the foreground of its container and logs to standard
+                    output: remove it, and read the logs with kubectl logs'
+                  messageExpression: 'self.map(name, name.matches(''^(?i)(daemonize|supervised|pidfile|logfile)$''), name
+                    + '' is not allowed, because the server runs in the foreground of its container and logs to standard output:
+                    remove it, and read the logs with kubectl logs'')[0]'
+                  rule: '!self.exists(name, name.matches(''^(?i)(daemonize|supervised|pidfile|logfile)$''))'
+                - message: 'a key is not allowed, because the operator, the probes and the replicas connect by TCP to every
+                    address of the pod: remove it, and limit access with spec.networkPolicy'
+                  messageExpression: 'self.map(name, name.matches(''^(?i)(bind|unixsocket.*|rdma-.*)$''), name + '' is not
+                    allowed, because the operator, the probes and the replicas connect by TCP to every address of the pod:
+                    remove it, and limit access with spec.networkPolicy'')[0]'
+                  rule: '!self.exists(name, name.matches(''^(?i)(bind|unixsocket.*|rdma-.*)$''))'
+                - message: 'a key is not allowed, because the operator manages TLS: remove it. Only the settings in spec.tls
+                    can change'
+                  messageExpression: 'self.map(name, name.matches(''^(?i)(tls-.*)$''), name + '' is not allowed, because the
+                    operator manages TLS: remove it. Only the settings in spec.tls can change'')[0]'
+                  rule: '!self.exists(name, name.matches(''^(?i)(tls-.*)$''))'
+                - message: 'a key is not allowed, because the operator manages cluster mode: remove it. Only a RedisCluster
+                    runs in cluster mode, and its spec.shards and spec.failover take the place of these parameters'
+                  messageExpression: 'self.map(name, name.matches(''^(?i)(cluster-.*)$''), name + '' is not allowed, because
+                    the operator manages cluster mode: remove it. Only a RedisCluster runs in cluster mode, and its spec.shards
+                    and spec.failover take the place of these parameters'')[0]'
+                  rule: '!self.exists(name, name.matches(''^(?i)(cluster-.*)$''))'
+                - message: 'a key is not allowed, because the operator manages the ACL users: set a password with spec.auth.passwordSecret,
+                    and add a user with a RedisUser'
+                  messageExpression: 'self.map(name, name.matches(''^(?i)(user|aclfile|requirepass)$''), name + '' is not
+                    allowed, because the operator manages the ACL users: set a password with spec.auth.passwordSecret, and
+                    add a user with a RedisUser'')[0]'
+                  rule: '!self.exists(name, name.matches(''^(?i)(user|aclfile|requirepass)$''))'
+                - message: 'a key is not allowed, because restarts, backups and restores rely on the default data files: remove
+                    it'
+                  messageExpression: 'self.map(name, name.matches(''^(?i)(dbfilename|append(dirname|filename)|aof-(disable-auto-gc|use-rdb-preamble))$''),
+                    name + '' is not allowed, because restarts, backups and restores rely on the default data files: remove
+                    it'')[0]'
+                  rule: '!self.exists(name, name.matches(''^(?i)(dbfilename|append(dirname|filename)|aof-(disable-auto-gc|use-rdb-preamble))$''))'
+                - message: 'a key is not allowed, because safe failover relies on its default value: remove it'
+                  messageExpression: 'self.map(name, name.matches(''^(?i)(shutdown-.*|import-mode|(replica|slave)-(announced|announce-port|read-only|ignore-.*))$''),
+                    name + '' is not allowed, because safe failover relies on its default value: remove it'')[0]'
+                  rule: '!self.exists(name, name.matches(''^(?i)(shutdown-.*|import-mode|(replica|slave)-(announced|announce-port|read-only|ignore-.*))$''))'
+                - message: 'a key is set by the operator, from spec.persistence.mode and spec.backup.continuous: use those
+                    fields'
+                  messageExpression: 'self.map(name, name.matches(''^(?i)(appendonly|aof-timestamp-enabled)$''), name + ''
+                    is set by the operator, from spec.persistence.mode and spec.backup.continuous: use those fields'')[0]'
+                  rule: '!self.exists(name, name.matches(''^(?i)(appendonly|aof-timestamp-enabled)$''))'
+                - message: 'a key is set by the operator, from spec.size and spec.failover: use those fields'
+                  messageExpression: 'self.map(name, name.matches(''^(?i)(min-(replicas|slaves)-.*)$''), name + '' is set
+                    by the operator, from spec.size and spec.failover: use those fields'')[0]'
+                  rule: '!self.exists(name, name.matches(''^(?i)(min-(replicas|slaves)-.*)$''))'
+                - message: 'a key is set by the operator: remove it. To copy from another server, use spec.bootstrap.external
+                    of a Redis'
+                  messageExpression: 'self.map(name, name.matches(''^(?i)((replica|slave)of)$''), name + '' is set by the
+                    operator: remove it. To copy from another server, use spec.bootstrap.external of a Redis'')[0]'
+                  rule: '!self.exists(name, name.matches(''^(?i)((replica|slave)of)$''))'
+                - message: 'a key is set by the operator: remove it'
+                  messageExpression: 'self.map(name, name.matches(''^(?i)(dir|port|protected-mode|(master|primary)(auth|user)|repl-ping-.*|repl-diskless-(load|sync-delay)|(replica|slave)-(announce-ip|serve-stale-data))$''),
+                    name + '' is set by the operator: remove it'')[0]'
+                  rule: '!self.exists(name, name.matches(''^(?i)(dir|port|protected-mode|(master|primary)(auth|user)|repl-ping-.*|repl-diskless-(load|sync-delay)|(replica|slave)-(announce-ip|serve-stale-data))$''))'
+                - message: 'a key is given twice, in different letter case: remove one of the two keys'
+                  rule: self.all(a, self.all(b, a == b || a.lowerAscii() != b.lowerAscii()))
+                - message: appendfsync must be everysec or always, because otherwise no write is ever known to be on disk
+                  rule: size(self.filter(name, name.lowerAscii() == 'appendfsync')) == 0 || string(self[self.filter(name,
+                    name.lowerAscii() == 'appendfsync')[0]]).matches('^((?i)(everysec|always))$')
+                - message: 'maxmemory is not an amount of memory: write it like 100mb, 2gb or 1Gi'
+                  rule: 'size(self.filter(name, name.lowerAscii() == ''maxmemory'')) == 0 || string(self[self.filter(name,
+                    name.lowerAscii() == ''maxmemory'')[0]]).matches(''^( *(([0-9]{1,18})(?: *((?i:[kmg]b?|b)))?|([0-9]{1,18}(?:[.][0-9]+)?[KMGT]i))
+                    *)$'')'
+              connectionSecret:
+                description: Settings for the Secret `<name>-connection`, from which applications read the group's address
+                  and the login of the user `default`.
+                properties:
+                  extraKeys:
+                    additionalProperties:
+                      maxLength: 4096
+                      type: string
+                    description: 'Additional keys for the connection Secret, such as `REDIS_URL: "{uri}/2"`. In each value,
+                      the operator replaces `{host}`, `{port}`, `{username}`, `{password}`, `{uri}` and `{readHost}` with
+                      the connection details.'
+                    maxProperties: 32
+                    type: object
+                    x-kubernetes-validations:
+                    - message: 'a key is invalid or reserved: use only letters, digits, ''-'', ''_'' and ''.'', and do not
+                        use the keys that the operator writes (host, port, username, password, uri, ca.crt, tls.crt, tls.key)'
+                      rule: self.all(key, key.matches('^[A-Za-z0-9_][-A-Za-z0-9_.]{0,252}$') && !(key in ['host', 'port',
+                        'username', 'password', 'uri', 'ca.crt', 'tls.crt', 'tls.key']))
+                type: object
+              engine:
+                default: Valkey
+                description: 'The server to run: Valkey or Redis. This field cannot change, because the two cannot read each
+                  other''s data files.'
+                enum:
+                - Valkey
+                - Redis
+                type: string
+                x-kubernetes-validations:
+                - message: 'the engine cannot change: create another Redis and move the data to it'
+                  rule: self == oldSelf
+              failover:
+                default: {}
+                description: Controls when an unresponsive primary is replaced by a replica, and when a stuck replica is rebuilt.
+                properties:
+                  afterSeconds:
+                    default: 5
+                    description: The number of seconds for which the primary may be unresponsive, or unable to write, before
+                      a replica is promoted in its place. A primary that is known to have stopped is replaced immediately.
+                      With a value below 5, a short stall or one slow command can cause a failover, which loses the writes
+                      that `WAIT` has not confirmed.
+                    format: int64
+                    maximum: 3600
+                    minimum: 2
+                    type: integer
+                  mode:
+                    default: Quorum
+                    description: 'Chooses between safety and availability when members fail. `Quorum` stops accepting writes
+                      rather than risk losing a write that `WAIT` has confirmed: once two of three members are down, the application
+                      gets the error `NOREPLICAS` for each write, or cannot write at all if the primary is one of the two.
+                      `Available` keeps accepting writes even with only one member left, and can lose such writes. A group
+                      of one or two members always behaves as with `Available`.'
+                    enum:
+                    - Quorum
+                    - Available
+                    type: string
+                  replaceAfterSeconds:
+                    default: 1800
+                    description: The number of seconds for which a replica may be stuck on an unavailable node before it is
+                      rebuilt on another node. If no other node can use its volume, its PVC is deleted and it syncs onto a
+                      new one. 0 turns this off.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                type: object
+              hibernated:
+                default: false
+                description: If true, the operator stops all of the group's pods. The PVCs, Services and passwords are kept,
+                  and the group starts again when the field is set to false.
+                type: boolean
+              image:
+                description: The container image of the server. It must be an official image of version 7.2 or later, or be
+                  built on one. By default the group gets the operator's default image when it is created, and after that
+                  only `patchUpdates` changes the image. The operator tests a new image first, and does not roll it out if
+                  it cannot read the existing data.
+                maxLength: 512
+                pattern: ^\S*$
+                type: string
+              metrics:
+                description: Settings for redis_exporter, which publishes the metrics of the servers themselves.
+                properties:
+                  enabled:
+                    default: false
+                    description: If true, each member's pod gets a redis_exporter sidecar on port 9121, behind the Service
+                      `<name>-metrics`. Changing this field replaces the pods.
+                    type: boolean
+                  from:
+                    description: The clients that may read the metrics while `spec.networkPolicy.enabled` is true, written
+                      like the `from` peers of a NetworkPolicy. By default every pod in the cluster may.
+                    items:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    maxItems: 64
+                    type: array
+                  image:
+                    description: The image of redis_exporter. By default each new pod gets the operator's default image.
+                    maxLength: 512
+                    pattern: ^\S*$
+                    type: string
+                  resources:
+                    description: The CPU and memory of the sidecar. By default it requests 10m of CPU and 32Mi of memory,
+                      and its memory limit is 128Mi.
+                    properties:
+                      limits:
+                        additionalProperties:
+                          maxLength: 32
+                          pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                          x-kubernetes-int-or-string: true
+                        description: 'The maximum resources that the container may use, such as `memory: 2Gi`.'
+                        maxProperties: 32
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'memory must be at least 8Mi: write it like 512Mi, because 512m means about half a byte'
+                          rule: '!(''memory'' in self) || !quantity(string(self[''memory''])).isLessThan(quantity(''8Mi''))'
+                      requests:
+                        additionalProperties:
+                          maxLength: 32
+                          pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                          x-kubernetes-int-or-string: true
+                        description: 'The resources that the scheduler reserves for the container, such as `cpu: 500m` and
+                          `memory: 1Gi`.'
+                        maxProperties: 32
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'memory must be at least 8Mi: write it like 512Mi, because 512m means about half a byte'
+                          rule: '!(''memory'' in self) || !quantity(string(self[''memory''])).isLessThan(quantity(''8Mi''))'
+                    type: object
+                type: object
+              modules:
+                description: The modules that the servers load, in this order. A change replaces the pods. A module that the
+                  primary has run with is unloaded only after you have confirmed that, because its keys could no longer be
+                  read.
+                items:
+                  description: A module that the servers load when they start.
+                  properties:
+                    args:
+                      description: The arguments for the module, one word in each item. They appear in the pod, so they must
+                        not be secret.
+                      items:
+                        maxLength: 256
+                        pattern: ^-?[A-Za-z0-9_./:=,@+][-A-Za-z0-9_./:=,@+]*$
+                        type: string
+                      maxItems: 32
+                      type: array
+                    path:
+                      description: The absolute path of the module's file in the server's image.
+                      maxLength: 256
+                      pattern: ^(/[A-Za-z0-9_][-A-Za-z0-9_.+]*)+$
+                      type: string
+                      x-kubernetes-validations:
+                      - message: 'a module must be a file of the server''s image, and not of a volume: add it to the image
+                          in spec.image'
+                        rule: '!self.matches(''^/(data/|dev/|proc/|sys/|etc/keelhold)'')'
+                  required:
+                  - path
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - path
+                x-kubernetes-list-type: map
+              networkPolicy:
+                default: {}
+                description: Settings for the NetworkPolicies that restrict connections to and from the members.
+                properties:
+                  egress:
+                    description: Additional egress rules for the members and the group's Jobs, written as in a NetworkPolicy.
+                    items:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    maxItems: 64
+                    type: array
+                  enabled:
+                    default: false
+                    description: If true, the operator creates NetworkPolicies that allow connections to the members only
+                      from other members, the group's Jobs, the operator and the clients in `from`. The policies also limit
+                      outgoing connections from the members and the Jobs, to those that the group needs and those in `egress`.
+                    type: boolean
+                  from:
+                    description: The clients that may connect to the members, written like the `from` peers of a NetworkPolicy.
+                      By default every pod in this namespace may connect.
+                    items:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    maxItems: 64
+                    type: array
+                type: object
+              patchUpdates:
+                description: Whether to update the group to the operator's default image when that image is a newer patch
+                  release of the running one. If this field is not set, the operator's `--patch-updates` flag decides. A group
+                  of one member is updated only if this field is true and the group has persistence. This field has no effect
+                  while `image` is set.
+                type: boolean
+              paused:
+                default: false
+                description: If true, the operator still reports the group's status but makes no changes to the group. No
+                  failover and no scheduled backup starts while the group is paused. The operator still finishes a change
+                  of primary or a cutover that has already begun, and still handles the deletion of the Redis.
+                type: boolean
+              persistence:
+                default: {}
+                description: Controls whether the members store their data on PVCs, and the size and class of those PVCs.
+                properties:
+                  annotations:
+                    additionalProperties:
+                      maxLength: 4096
+                      type: string
+                    description: Additional annotations for each PVC, such as those that a backup tool or a storage driver
+                      reads.
+                    maxProperties: 32
+                    type: object
+                    x-kubernetes-validations:
+                    - message: 'a key is not valid for an annotation: write it like example.com/backup-policy'
+                      rule: self.all(key, size(key) <= 253 && key.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'))
+                    - message: 'the keys under keelhold.io, pv.kubernetes.io, volume.kubernetes.io and volume.beta.kubernetes.io
+                        belong to the operator and to Kubernetes: use other keys, and storageClassName for the StorageClass'
+                      rule: self.all(key, !key.matches('^(keelhold[.]io|(pv|volume|volume[.]beta)[.]kubernetes[.]io)/'))
+                  maxSize:
+                    description: If this is set, the operator expands the PVCs before they fill, up to this size, such as
+                      `50Gi`. It must be at least `size`, and the StorageClass must allow volume expansion. By default the
+                      PVCs do not grow by themselves.
+                    maxLength: 32
+                    pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: 'the volume size must be at least 1Mi: give a unit, as in 2Gi'
+                      rule: '!quantity(string(self)).isLessThan(quantity(''1Mi''))'
+                  mode:
+                    default: AppendOnly
+                    description: '`AppendOnly` gives each member a PVC, and records every write in an append-only file (AOF)
+                      on it. With `None`, the data is only in the members'' memory. This field cannot change.'
+                    enum:
+                    - AppendOnly
+                    - None
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'the persistence mode cannot change: create another Redis and move the data to it'
+                      rule: self == oldSelf
+                  size:
+                    default: 2Gi
+                    description: The size of each member's PVC, such as `10Gi`. Allow four times `maxmemory`. The size can
+                      be increased, but not decreased.
+                    maxLength: 32
+                    pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: 'the volume size must be at least 1Mi: give a unit, as in 2Gi'
+                      rule: '!quantity(string(self)).isLessThan(quantity(''1Mi''))'
+                  storageClassName:
+                    description: The StorageClass of the PVCs. By default the cluster's default class is used. This field
+                      cannot change after the server has first started.
+                    maxLength: 253
+                    pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?)?$
+                    type: string
+                  whenDeleted:
+                    default: Retain
+                    description: What happens to the PVCs, and to the Secret with the passwords for their data, when this
+                      Redis or VisitorsApp is deleted. `Retain` keeps them, and `Delete` deletes them.
+                    enum:
+                    - Retain
+                    - Delete
+                    type: string
+                type: object
+              pod:
+                description: Scheduling, security and other settings for the members' pods.
+                properties:
+                  affinity:
+                    description: The pods' affinity rules, written as in a Pod spec. Setting `podAntiAffinity` replaces the
+                      default rule, which prefers a separate node for each member.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: Additional annotations for each pod. A change replaces the pods, one at a time.
+                    maxProperties: 64
+                    type: object
+                    x-kubernetes-validations:
+                    - message: 'the keys keelhold.io/* and app.kubernetes.io/managed-by belong to the operator: use other
+                        keys'
+                      rule: self.all(key, !key.startsWith('keelhold.io/') && key != 'app.kubernetes.io/managed-by')
+                  containerSecurityContext:
+                    description: The security context of the server's container, written as in a container spec. Each key
+                      that you set replaces the operator's default for that key.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  imagePullPolicy:
+                    description: The pull policy for the Redis or Valkey server's image.
+                    enum:
+                    - Always
+                    - IfNotPresent
+                    - Never
+                    type: string
+                  imagePullSecrets:
+                    description: The Secrets with the registry credentials for pulling the pods' images.
+                    items:
+                      description: A reference to an object in the same namespace.
+                      properties:
+                        name:
+                          description: The name of the referenced object, which must be in the same namespace.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    type: array
+                  initContainers:
+                    description: Containers that run to completion before each member's server starts. They get the same default
+                      `securityContext` as the sidecars. They must not change the files on the volume `data`.
+                    items:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: Additional labels for each pod. A change is applied to the running pods without a restart.
+                    maxProperties: 64
+                    type: object
+                    x-kubernetes-validations:
+                    - message: 'the keys keelhold.io/* and app.kubernetes.io/managed-by belong to the operator: use other
+                        keys'
+                      rule: self.all(key, !key.startsWith('keelhold.io/') && key != 'app.kubernetes.io/managed-by')
+                  nodeSelector:
+                    additionalProperties:
+                      type: string
+                    description: The labels that a node must have to run the pods.
+                    type: object
+                  priorityClassName:
+                    description: The name of the pods' PriorityClass.
+                    type: string
+                  runtimeClassName:
+                    description: The name of the pods' RuntimeClass.
+                    type: string
+                  schedulerName:
+                    description: The name of the scheduler that places the pods. By default the cluster's default scheduler
+                      is used.
+                    type: string
+                  securityContext:
+                    description: The pod-level security context, written as in a Pod spec. Each key that you set replaces
+                      the operator's default for that key. The defaults meet the `restricted` Pod Security Standard.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  serviceAccountName:
+                    description: The name of the pods' ServiceAccount. A ServiceAccount token is mounted only if this field
+                      is set.
+                    type: string
+                  sidecars:
+                    description: Additional containers for each member's pod. A sidecar gets a restricted `securityContext`
+                      by default, and each key that you set in it replaces the default for that key.
+                    items:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  tolerations:
+                    description: The pods' tolerations, written as in a Pod spec.
+                    items:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  topologySpreadConstraints:
+                    description: The pods' topology spread constraints, written as in a Pod spec. They replace the default
+                      constraint, which prefers an even spread over zones. A constraint without a `labelSelector` selects
+                      the group's members.
+                    items:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                  volumes:
+                    description: Additional volumes for the sidecars and the init containers to mount, written as in a Pod
+                      spec.
+                    items:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                type: object
+              resources:
+                description: The CPU and memory of each server container. By default it requests 100m of CPU and 256Mi of
+                  memory, and its memory limit is 512Mi or the memory request, whichever is higher. `maxmemory` is 40% of
+                  the memory limit, unless `config` sets it.
+                properties:
+                  limits:
+                    additionalProperties:
+                      maxLength: 32
+                      pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                      x-kubernetes-int-or-string: true
+                    description: 'The maximum resources that the container may use, such as `memory: 2Gi`.'
+                    maxProperties: 32
+                    type: object
+                    x-kubernetes-validations:
+                    - message: 'memory must be at least 8Mi: write it like 512Mi, because 512m means about half a byte'
+                      rule: '!(''memory'' in self) || !quantity(string(self[''memory''])).isLessThan(quantity(''8Mi''))'
+                  requests:
+                    additionalProperties:
+                      maxLength: 32
+                      pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                      x-kubernetes-int-or-string: true
+                    description: 'The resources that the scheduler reserves for the container, such as `cpu: 500m` and `memory:
+                      1Gi`.'
+                    maxProperties: 32
+                    type: object
+                    x-kubernetes-validations:
+                    - message: 'memory must be at least 8Mi: write it like 512Mi, because 512m means about half a byte'
+                      rule: '!(''memory'' in self) || !quantity(string(self[''memory''])).isLessThan(quantity(''8Mi''))'
+                type: object
+              shards:
+                default: 3
+                description: The number of shards, each with its own primary and an equal share of the 16,384 hash slots.
+                  After a change, the operator moves slots with their keys while the cluster keeps serving. Every other field
+                  applies to each shard, so `size` is the number of members in one shard.
+                format: int64
+                maximum: 32
+                minimum: 1
+                type: integer
+              size:
+                default: 3
+                description: The number of members (server pods) in the group. One is the primary, and the others are replicas.
+                  A group of three tolerates the loss of any one member.
+                format: int64
+                maximum: 7
+                minimum: 1
+                type: integer
+              tls:
+                default: {}
+                description: TLS for client, replication and backup connections.
+                properties:
+                  caSecret:
+                    description: A Secret whose `ca.crt` holds additional CAs to trust, such as the CA of the server certificate
+                      or the CAs of client certificates.
+                    properties:
+                      name:
+                        description: The name of the referenced object, which must be in the same namespace.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  certificateSecret:
+                    description: A Secret with your own server certificate, in the keys `tls.crt`, `tls.key` and `ca.crt`.
+                      By default the operator issues a certificate and renews it.
+                    properties:
+                      name:
+                        description: The name of the referenced object, which must be in the same namespace.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  clientAuth:
+                    default: None
+                    description: Whether clients must present a certificate in addition to their password. `Required` rejects
+                      a client without a trusted certificate, and `Optional` rejects only a client with a bad certificate.
+                      Changing this field replaces the pods.
+                    enum:
+                    - None
+                    - Optional
+                    - Required
+                    type: string
+                  dnsNames:
+                    description: Additional DNS names or IP addresses for the certificate that the operator issues. The names
+                      of the group's Services are always included.
+                    items:
+                      maxLength: 253
+                      pattern: ^(([*][.])?[A-Za-z0-9]([-A-Za-z0-9_]*[A-Za-z0-9])?([.][A-Za-z0-9]([-A-Za-z0-9_]*[A-Za-z0-9])?)*|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*)$
+                      type: string
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: set
+                  enabled:
+                    default: false
+                    description: If true, the members serve TLS on port 6380, and replication, backups and the operator connect
+                      with TLS. The unencrypted port 6379 is then closed, unless `plaintext` is `Allow`. Changing this field
+                      replaces the pods.
+                    type: boolean
+                  plaintext:
+                    default: Deny
+                    description: Whether the unencrypted port 6379 stays open while TLS is enabled. To turn TLS on or off
+                      in a running group, use `Allow` as an intermediate step and move the clients to the other port.
+                    enum:
+                    - Deny
+                    - Allow
+                    type: string
+                  rotation:
+                    default: {}
+                    description: Controls how long the previous CA stays trusted after the CA is replaced.
+                    properties:
+                      overlap:
+                        default: 1h
+                        description: How long the previous password or CA stays valid after the connection Secret has the
+                          new one, such as `30m` or `1h`. A change to this field also applies to a rotation that is in progress.
+                        maxLength: 28
+                        pattern: ^([0-9]{1,6}[dhms]){1,4}$
+                        type: string
+                    type: object
+                type: object
+            type: object
+          status:
+            description: The state of the sharded cluster, as last observed by the operator.
+            properties:
+              auth:
+                description: When the previous passwords of the user `default` stop working, after a password change.
+                properties:
+                  overlapEndTime:
+                    description: The time at which the last of the user's previous passwords stops working.
+                    format: date-time
+                    type: string
+                type: object
+              backup:
+                description: When backups last succeeded and failed, when the next is due, and to which times every shard
+                  can be restored.
+                properties:
+                  gaps:
+                    description: The periods between `recoverableFrom` and `recoverableTo` that cannot be restored. Only the
+                      newest ten are listed.
+                    items:
+                      description: A period to which the continuous archive cannot restore.
+                      properties:
+                        after:
+                          description: The last second before the gap that can be restored.
+                          format: date-time
+                          type: string
+                        before:
+                          description: The first second after the gap that can be restored.
+                          format: date-time
+                          type: string
+                      required:
+                      - after
+                      - before
+                      type: object
+                    type: array
+                  id:
+                    description: The group's dataset ID, which is the name of its folder in the bucket, below `<url>/<namespace>/<name>`.
+                    type: string
+                  lastBackup:
+                    description: The name of the newest RedisBackup that has completed.
+                    type: string
+                  lastFailureTime:
+                    description: The time at which a backup or its verification last failed.
+                    format: date-time
+                    type: string
+                  lastScheduleTime:
+                    description: The time at which the last scheduled backup was due.
+                    format: date-time
+                    type: string
+                  lastSuccessTime:
+                    description: The time at which a backup last completed.
+                    format: date-time
+                    type: string
+                  lastVerifiedTime:
+                    description: The time at which a backup last passed verification.
+                    format: date-time
+                    type: string
+                  nextScheduleTime:
+                    description: The time at which the next scheduled backup is due.
+                    format: date-time
+                    type: string
+                  recoverableFrom:
+                    description: The earliest time to which the continuous archive can restore.
+                    format: date-time
+                    type: string
+                  recoverableTo:
+                    description: The latest time to which the continuous archive is known to be able to restore. It is refreshed
+                      every minute while there are writes, and every hour otherwise.
+                    format: date-time
+                    type: string
+                type: object
+              bootstrap:
+                description: The origin and the point in time of the data that `spec.bootstrap` restored.
+                properties:
+                  claim:
+                    description: The UID of the PVC into which the data was restored.
+                    type: string
+                  origin:
+                    description: 'Where the data came from: a backup or an archive timeline in object storage, or the server
+                      that was imported.'
+                    type: string
+                  restoredTo:
+                    description: 'The point in time to which the data was restored. With `beforeLast: Flush`, this is the
+                      time of the flush. After an import, it is about the time of the cutover.'
+                    format: date-time
+                    type: string
+                required:
+                - restoredTo
+                - origin
+                type: object
+              conditions:
+                description: The object's conditions. `Ready` is always present. `Reconciling` (work remains) and `Stalled`
+                  (the spec must be changed) are present only while they are true. A kind may add other conditions.
+                items:
+                  description: One aspect of the object's state, in the standard Kubernetes condition format.
+                  properties:
+                    lastTransitionTime:
+                      description: The time at which the condition's `status` last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: An explanation of the condition's status for people, with what to do about it.
+                      type: string
+                    observedGeneration:
+                      description: The `metadata.generation` of the object when the operator set this condition.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: The cause of the condition's status, as one CamelCase word that programs can match.
+                      type: string
+                    status:
+                      description: 'Whether the condition is currently true: `True`, `False` or `Unknown`.'
+                      enum:
+                      - 'True'
+                      - 'False'
+                      - Unknown
+                      type: string
+                    type:
+                      description: The name of the condition, such as `Ready`.
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              lastHandledReconcileAt:
+                description: The value that the annotation `keelhold.io/reconcile-at` had at the last reconcile. Change that
+                  annotation to request a reconcile, and wait for the same value to appear here.
+                type: string
+              observedGeneration:
+                description: The `metadata.generation` that this status describes. If it is lower than the object's generation,
+                  the operator has not yet processed the latest spec.
+                format: int64
+                type: integer
+              readyShards:
+                description: The number of shards whose Ready condition is true.
+                format: int64
+                type: integer
+              resharding:
+                description: The progress of a change of `spec.shards`. It is absent while every slot is where it should be.
+                properties:
+                  movedSlots:
+                    description: The number of slots that have reached their new shard.
+                    format: int64
+                    type: integer
+                  shards:
+                    description: The number of shards that the slots are being spread over.
+                    format: int64
+                    type: integer
+                  source:
+                    description: The shard that is giving up slots now.
+                    type: string
+                  target:
+                    description: The shard that is receiving slots now.
+                    type: string
+                  totalSlots:
+                    description: The number of slots that had to move when this resharding began.
+                    format: int64
+                    type: integer
+                required:
+                - shards
+                - totalSlots
+                - movedSlots
+                type: object
+              selector:
+                description: The label selector of the members' pods, for the scale subresource.
+                type: string
+              shardCount:
+                description: The number of shards that exist, including any that is still giving up its slots.
+                format: int64
+                type: integer
+              shards:
+                description: The slots, the primary and the health of each shard.
+                items:
+                  description: The slots, the primary and the health of one shard.
+                  properties:
+                    name:
+                      description: The name of the shard, which is also the name of the Redis object that runs it.
+                      type: string
+                    primary:
+                      description: The name of the member that is, or last was, the shard's primary.
+                      type: string
+                    readyMembers:
+                      description: The number of the shard's members that are ready.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: The reason of the shard's Ready condition.
+                      type: string
+                    slotCount:
+                      description: The number of slots in `slots`.
+                      format: int64
+                      type: integer
+                    slots:
+                      description: The hash slots that belong to the shard, as ranges such as `0-5460`. Slots that are moving
+                        are left out.
+                      type: string
+                  required:
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              tls:
+                description: The expiry time of the members' certificate. It is present once every member serves TLS to clients
+                  and the connection Secrets point to the TLS port.
+                properties:
+                  notAfter:
+                    description: The time at which the members' certificate expires.
+                    format: date-time
+                    type: string
+                required:
+                - notAfter
+                type: object
+              volumeSize:
+                description: The largest size that a member's PVC requests, as a quantity such as `2Gi`.
+                maxLength: 32
+                type: string
+              writeQuorum:
+                description: The number of replicas to pass to `WAIT`, on the connection to the primary that took the write.
+                  It is absent until a shard has started.
+                format: int64
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: 'metadata.name is not valid as part of Service names: use at most 45 lower-case letters, digits and dashes,
+            in a name that starts with a letter and does not end with a dash, like my-app'
+          rule: self.metadata.name.matches('^[a-z]([-a-z0-9]{0,43}[a-z0-9])?$')
+        - fieldPath: .spec.config.databases
+          message: 'cluster mode has only database 0: remove this parameter'
+          rule: '!has(self.spec.config) || !self.spec.config.exists(name, name.lowerAscii() == ''databases'')'
+        - fieldPath: .spec.bootstrap.external
+          message: a RedisCluster cannot replicate from another server. Import the data into a Redis, take a backup of that
+            Redis, and restore the backup with spec.bootstrap.backup
+          rule: '!has(self.spec.bootstrap) || !has(self.spec.bootstrap.external)'
+        - fieldPath: .spec.persistence.size
+          message: 'a volume cannot shrink: keep the current size or raise it'
+          rule: '!quantity(string(self.spec.persistence.size)).isLessThan(quantity(string(oldSelf.spec.persistence.size)))
+            || (has(oldSelf.status) && has(oldSelf.status.volumeSize) && !quantity(string(self.spec.persistence.size)).isLessThan(quantity(oldSelf.status.volumeSize)))'
+        - fieldPath: .spec.persistence.storageClassName
+          message: 'the StorageClass cannot change once the volume is in use: create another object and move the data to it'
+          rule: '!has(oldSelf.status) || !has(oldSelf.status.writeQuorum) || (has(self.spec.persistence.storageClassName)
+            ? self.spec.persistence.storageClassName : '''') == (has(oldSelf.spec.persistence.storageClassName) ? oldSelf.spec.persistence.storageClassName
+            : '''')'
+        - fieldPath: .spec.persistence.maxSize
+          message: 'maxSize is less than size: raise maxSize, or remove it to turn automatic growth off'
+          rule: '!has(self.spec.persistence.maxSize) || !quantity(string(self.spec.persistence.maxSize)).isLessThan(quantity(string(self.spec.persistence.size)))'
+        - fieldPath: .spec.persistence.maxSize
+          message: this setting needs the AOF on a volume, but persistence.mode is None. Remove the setting, or use a Redis
+            with persistence.mode AppendOnly
+          rule: self.spec.persistence.mode != 'None' || !has(self.spec.persistence.maxSize)
+        - fieldPath: .spec.hibernated
+          message: hibernation would lose the data, because persistence.mode is None. If the data is not needed, delete the
+            Redis
+          rule: '!self.spec.hibernated || self.spec.persistence.mode != ''None'''
+        - fieldPath: .spec.backup.continuous.enabled
+          message: this setting needs the AOF on a volume, but persistence.mode is None. Remove the setting, or use a Redis
+            with persistence.mode AppendOnly
+          rule: self.spec.persistence.mode != 'None' || !has(self.spec.backup) || !self.spec.backup.continuous.enabled
+        - fieldPath: .spec.bootstrap
+          message: this setting needs the AOF on a volume, but persistence.mode is None. Remove the setting, or use a Redis
+            with persistence.mode AppendOnly
+          rule: self.spec.persistence.mode != 'None' || !has(self.spec.bootstrap) || has(self.spec.bootstrap.external)
+        - fieldPath: .spec.bootstrap
+          message: bootstrap applies once, to a new Redis, so it cannot be added or changed now. Create another Redis with
+            this bootstrap, and move the clients to it with spec.service.aliases
+          rule: '!has(self.spec.bootstrap) || (has(oldSelf.spec.bootstrap) && (!has(oldSelf.status) || !has(oldSelf.status.bootstrap)
+            || self.spec.bootstrap == oldSelf.spec.bootstrap))'
+        - fieldPath: .spec.tls
+          message: 'switching directly between plaintext only and TLS only would disconnect every client. First set tls.enabled:
+            true with plaintext: Allow, then move the clients to the other port, and then make this change'
+          rule: '!has(oldSelf.status) || !(has(oldSelf.status.writeQuorum)) || !((has(self.spec.tls) && self.spec.tls.enabled
+            && self.spec.tls.plaintext == ''Deny'') && !(has(oldSelf.spec.tls) && oldSelf.spec.tls.enabled) || (has(oldSelf.spec.tls)
+            && oldSelf.spec.tls.enabled && oldSelf.spec.tls.plaintext == ''Deny'') && !(has(self.spec.tls) && self.spec.tls.enabled))'
+    served: true
+    storage: true
+    subresources:
+      scale:
+        labelSelectorPath: .status.selector
+        specReplicasPath: .spec.shards
+        statusReplicasPath: .status.shardCount
       status: {}
 {{ end }}
 {{ if .Values.crds.enabled }}
@@ -1164,10 +2792,11 @@ spec:
                   messageExpression: 'self.map(name, name.matches(''^(?i)(tls-.*)$''), name + '' is not allowed, because the
                     operator manages TLS: remove it. Only the settings in spec.tls can change'')[0]'
                   rule: '!self.exists(name, name.matches(''^(?i)(tls-.*)$''))'
-                - message: 'a key is not allowed, because a group has one primary and does not run in cluster mode: remove
-                    it'
+                - message: 'a key is not allowed, because the operator manages cluster mode: remove it. Only a RedisCluster
+                    runs in cluster mode, and its spec.shards and spec.failover take the place of these parameters'
                   messageExpression: 'self.map(name, name.matches(''^(?i)(cluster-.*)$''), name + '' is not allowed, because
-                    a group has one primary and does not run in cluster mode: remove it'')[0]'
+                    the operator manages cluster mode: remove it. Only a RedisCluster runs in cluster mode, and its spec.shards
+                    and spec.failover take the place of these parameters'')[0]'
                   rule: '!self.exists(name, name.matches(''^(?i)(cluster-.*)$''))'
                 - message: 'a key is not allowed, because the operator manages the ACL users: set a password with spec.auth.passwordSecret,
                     and add a user with a RedisUser'
@@ -1194,9 +2823,10 @@ spec:
                   messageExpression: 'self.map(name, name.matches(''^(?i)(min-(replicas|slaves)-.*)$''), name + '' is set
                     by the operator, from spec.size and spec.failover: use those fields'')[0]'
                   rule: '!self.exists(name, name.matches(''^(?i)(min-(replicas|slaves)-.*)$''))'
-                - message: 'a key is set by the operator: remove it. To copy from another server, use spec.bootstrap.external'
+                - message: 'a key is set by the operator: remove it. To copy from another server, use spec.bootstrap.external
+                    of a Redis'
                   messageExpression: 'self.map(name, name.matches(''^(?i)((replica|slave)of)$''), name + '' is set by the
-                    operator: remove it. To copy from another server, use spec.bootstrap.external'')[0]'
+                    operator: remove it. To copy from another server, use spec.bootstrap.external of a Redis'')[0]'
                   rule: '!self.exists(name, name.matches(''^(?i)((replica|slave)of)$''))'
                 - message: 'a key is set by the operator: remove it'
                   messageExpression: 'self.map(name, name.matches(''^(?i)(dir|port|protected-mode|(master|primary)(auth|user)|repl-ping-.*|repl-diskless-(load|sync-delay)|(replica|slave)-(announce-ip|serve-stale-data))$''),
@@ -1841,6 +3471,21 @@ spec:
                     - message: 'nodePort and tlsNodePort are the same: give each its own port, or remove one'
                       rule: '!has(self.nodePort) || !has(self.tlsNodePort) || self.nodePort != self.tlsNodePort'
                 type: object
+              shard:
+                description: The RedisCluster of which this Redis is a shard. Only the operator sets this field.
+                properties:
+                  cluster:
+                    description: The name of the RedisCluster. Its spec overwrites every change to this Redis's spec.
+                    maxLength: 63
+                    type: string
+                  initialImage:
+                    description: The image that the other shards ran when this one was added. It takes the place of the operator's
+                      default image, because keys cannot move from a newer server to an older one.
+                    maxLength: 512
+                    type: string
+                required:
+                - cluster
+                type: object
               size:
                 default: 3
                 description: The number of members (server pods) in the group. One is the primary, and the others are replicas.
@@ -2400,6 +4045,34 @@ spec:
                     format: int64
                     minimum: 1
                     type: integer
+                  slots:
+                    description: The hash slots of a shard of a RedisCluster. It is absent until the operator has assigned
+                      them, or has read them from the shard's data.
+                    properties:
+                      arriving:
+                        description: The slots that are moving from `peer` to this shard. Each belongs here once this shard's
+                          data says so.
+                        type: string
+                      generation:
+                        description: The number of the last move that this shard took part in. The moves of one cluster are
+                          numbered in order.
+                        format: int64
+                        type: integer
+                      leaving:
+                        description: The slots that are moving from this shard to `peer`. Each stays here unless that shard's
+                          data says otherwise.
+                        type: string
+                      owned:
+                        description: The slots that certainly belong to this shard.
+                        type: string
+                      peer:
+                        description: The other shard of the move that is under way.
+                        type: string
+                      settled:
+                        description: Whether the last move is over, and every member knows its result. Only then may a new
+                          primary take over the slots as part of its promotion.
+                        type: boolean
+                    type: object
                   spentOverride:
                     description: The last value of the annotation `keelhold.io/force-primary` that the operator has handled.
                       That value has no further effect.
@@ -2476,7 +4149,12 @@ spec:
         x-kubernetes-validations:
         - message: 'metadata.name is not valid as part of Service names: use at most 48 lower-case letters, digits and dashes,
             in a name that starts with a letter and does not end with a dash, like my-app'
-          rule: self.metadata.name.matches('^[a-z]([-a-z0-9]{0,46}[a-z0-9])?$')
+          rule: has(self.spec.shard) || self.metadata.name.matches('^[a-z]([-a-z0-9]{0,46}[a-z0-9])?$')
+        - fieldPath: .spec.shard
+          message: only the operator creates a Redis with spec.shard, and names it <cluster>.<number>. Remove spec.shard,
+            or create a RedisCluster instead
+          rule: '!has(self.spec.shard) || (self.metadata.name.matches(''^[a-z]([-a-z0-9]{0,43}[a-z0-9])?[.](0|[1-9][0-9]?)$'')
+            && self.metadata.name.startsWith(self.spec.shard.cluster + ''.''))'
         - fieldPath: .spec.config.databases
           message: the number of databases cannot be lowered, because the server would replay the commands of the removed
             databases in database 0. Keep the number or raise it
@@ -2518,17 +4196,17 @@ spec:
             this bootstrap, and move the clients to it with spec.service.aliases
           rule: '!has(self.spec.bootstrap) || (has(oldSelf.spec.bootstrap) && (!has(oldSelf.status) || !has(oldSelf.status.bootstrap)
             || self.spec.bootstrap == oldSelf.spec.bootstrap))'
+        - fieldPath: .spec.tls
+          message: 'switching directly between plaintext only and TLS only would disconnect every client. First set tls.enabled:
+            true with plaintext: Allow, then move the clients to the other port, and then make this change'
+          rule: '!has(oldSelf.status) || !(has(oldSelf.status.roles) && has(oldSelf.status.roles.confirmed)) || !((has(self.spec.tls)
+            && self.spec.tls.enabled && self.spec.tls.plaintext == ''Deny'') && !(has(oldSelf.spec.tls) && oldSelf.spec.tls.enabled)
+            || (has(oldSelf.spec.tls) && oldSelf.spec.tls.enabled && oldSelf.spec.tls.plaintext == ''Deny'') && !(has(self.spec.tls)
+            && self.spec.tls.enabled))'
         - fieldPath: .spec.bootstrap.external.tls
           message: 'the members need a certificate to replicate from a source over TLS: set spec.tls.enabled to true'
           rule: '!(has(self.spec.bootstrap) && has(self.spec.bootstrap.external) && has(self.spec.bootstrap.external.tls))
             || (has(self.spec.tls) && self.spec.tls.enabled) || (has(self.status) && has(self.status.bootstrap))'
-        - fieldPath: .spec.tls
-          message: 'switching directly between plaintext only and TLS only would disconnect every client. First set tls.enabled:
-            true with plaintext: Allow, then move the clients to the other port, and then make this change'
-          rule: '!has(oldSelf.status) || !has(oldSelf.status.roles) || !has(oldSelf.status.roles.confirmed) || !((has(self.spec.tls)
-            && self.spec.tls.enabled && self.spec.tls.plaintext == ''Deny'') && !(has(oldSelf.spec.tls) && oldSelf.spec.tls.enabled)
-            || (has(oldSelf.spec.tls) && oldSelf.spec.tls.enabled && oldSelf.spec.tls.plaintext == ''Deny'') && !(has(self.spec.tls)
-            && self.spec.tls.enabled))'
         - fieldPath: .spec.service.aliases
           message: 'an alias has the same name as one of this Redis''s own Services: remove that alias'
           rule: '!has(self.spec.service) || !has(self.spec.service.aliases) || ![''rw'', ''ro'', ''members''].exists(suffix,
@@ -2602,8 +4280,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: A RedisUser creates an ACL user on every member of a Redis, and a connection Secret with that user's
-          login.
+        description: A RedisUser creates an ACL user on every member of a Redis or RedisCluster, and a Secret with its login.
         properties:
           apiVersion:
             description: The version of this object's schema.
@@ -2661,8 +4338,15 @@ spec:
                 - name
                 type: object
               redisRef:
-                description: The Redis in which the user is created. This field cannot change.
+                description: The Redis or RedisCluster in which the user is created. This field cannot change.
                 properties:
+                  kind:
+                    default: Redis
+                    description: 'The kind of the referenced object: `Redis` or `RedisCluster`.'
+                    enum:
+                    - Redis
+                    - RedisCluster
+                    type: string
                   name:
                     description: The name of the referenced object, which must be in the same namespace.
                     maxLength: 253

@@ -94,6 +94,7 @@ rules:
   - cache.keelhold.io
   resources:
   - redises
+  - redisclusters
   - redisusers
   - redisbackups
   verbs:
@@ -111,7 +112,9 @@ rules:
   - cache.keelhold.io
   resources:
   - redises/scale
+  - redisclusters/scale
   - redises/status
+  - redisclusters/status
   - redisusers/status
   - redisbackups/status
   verbs:
@@ -130,6 +133,7 @@ rules:
   - cache.keelhold.io
   resources:
   - redises
+  - redisclusters
   - redisusers
   - redisbackups
   verbs:
@@ -149,6 +153,7 @@ rules:
   - cache.keelhold.io
   resources:
   - redises/scale
+  - redisclusters/scale
   verbs:
   - patch
   - update
@@ -173,6 +178,7 @@ rules:
   - cache.keelhold.io
   resources:
   - redises
+  - redisclusters
   - redisusers
   - redisbackups
   verbs:
@@ -190,7 +196,9 @@ rules:
   - cache.keelhold.io
   resources:
   - redises/scale
+  - redisclusters/scale
   - redises/status
+  - redisclusters/status
   - redisusers/status
   - redisbackups/status
   verbs:
@@ -209,6 +217,7 @@ rules:
   - cache.keelhold.io
   resources:
   - redises
+  - redisclusters
   - redisusers
   - redisbackups
   verbs:
@@ -228,6 +237,7 @@ rules:
   - cache.keelhold.io
   resources:
   - redises/scale
+  - redisclusters/scale
   verbs:
   - patch
   - update
@@ -268,7 +278,7 @@ rules:
 - apiGroups:
   - cache.keelhold.io
   resources:
-  - redises
+  - redisclusters
   - redisusers
   verbs:
   - get
@@ -278,6 +288,7 @@ rules:
 - apiGroups:
   - cache.keelhold.io
   resources:
+  - redises
   - redisbackups
   verbs:
   - get
@@ -291,6 +302,8 @@ rules:
   resources:
   - redises/status
   - redises/finalizers
+  - redisclusters/status
+  - redisclusters/finalizers
   - redisusers/status
   - redisusers/finalizers
   - redisbackups/status
@@ -413,6 +426,7 @@ rules:
   - cache.keelhold.io
   resources:
   - redises
+  - redisclusters
   - redisusers
   - redisbackups
   verbs:
@@ -430,7 +444,9 @@ rules:
   - cache.keelhold.io
   resources:
   - redises/scale
+  - redisclusters/scale
   - redises/status
+  - redisclusters/status
   - redisusers/status
   - redisbackups/status
   verbs:

@@ -39,6 +39,31 @@ webhooks:
     service:
       name: keelhold-webhook
       namespace: {{ quote $.Release.Namespace }}
+      path: /mutate/redisclusters.cache.keelhold.io
+  failurePolicy: Fail
+  matchConditions:
+  - expression: oldObject == null || !has(object.spec) || object.spec != oldObject.spec
+    name: spec-changes
+  name: mutate.redisclusters.cache.keelhold.io
+  rules:
+  - apiGroups:
+    - cache.keelhold.io
+    apiVersions:
+    - v1alpha1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - redisclusters
+  sideEffects: None
+  timeoutSeconds: 5
+  namespaceSelector: {{ include "keelhold.namespaceSelector" . }}
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: keelhold-webhook
+      namespace: {{ quote $.Release.Namespace }}
       path: /mutate/redisusers.cache.keelhold.io
   failurePolicy: Fail
   matchConditions:
@@ -139,6 +164,31 @@ webhooks:
     - UPDATE
     resources:
     - redises
+  sideEffects: None
+  timeoutSeconds: 5
+  namespaceSelector: {{ include "keelhold.namespaceSelector" . }}
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: keelhold-webhook
+      namespace: {{ quote $.Release.Namespace }}
+      path: /validate/redisclusters.cache.keelhold.io
+  failurePolicy: Fail
+  matchConditions:
+  - expression: oldObject == null || !has(object.spec) || object.spec != oldObject.spec
+    name: spec-changes
+  name: validate.redisclusters.cache.keelhold.io
+  rules:
+  - apiGroups:
+    - cache.keelhold.io
+    apiVersions:
+    - v1alpha1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - redisclusters
   sideEffects: None
   timeoutSeconds: 5
   namespaceSelector: {{ include "keelhold.namespaceSelector" . }}

@@ -36,7 +36,10 @@ _RESERVED = {
         "remove it, and limit access with spec.networkPolicy"
     ),
     "tls-.*": "is not allowed, because the operator manages TLS: remove it. Only the settings in spec.tls can change",
-    "cluster-.*": "is not allowed, because a group has one primary and does not run in cluster mode: remove it",
+    "cluster-.*": (
+        "is not allowed, because the operator manages cluster mode: remove it. Only a RedisCluster runs in cluster "
+        "mode, and its spec.shards and spec.failover take the place of these parameters"
+    ),
     "user|aclfile|requirepass": (
         "is not allowed, because the operator manages the ACL users: set a password with spec.auth.passwordSecret, "
         "and add a user with a RedisUser"
@@ -51,7 +54,9 @@ _RESERVED = {
         "is set by the operator, from spec.persistence.mode and spec.backup.continuous: use those fields"
     ),
     "min-(replicas|slaves)-.*": "is set by the operator, from spec.size and spec.failover: use those fields",
-    "(replica|slave)of": "is set by the operator: remove it. To copy from another server, use spec.bootstrap.external",
+    "(replica|slave)of": (
+        "is set by the operator: remove it. To copy from another server, use spec.bootstrap.external of a Redis"
+    ),
     (
         "dir|port|protected-mode|(master|primary)(auth|user)|repl-ping-.*|repl-diskless-(load|sync-delay)"
         "|(replica|slave)-(announce-ip|serve-stale-data)"
