@@ -225,6 +225,8 @@ spec:
       - path: shard
         displayName: Shard
         description: The RedisCluster of which this Redis is a shard. Only the operator sets this field.
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:hidden
       statusDescriptors:
       - path: observedGeneration
         displayName: Observed generation
@@ -421,6 +423,19 @@ spec:
         description: The number of shards, each with its own primary and an equal share of the 16,384 hash slots. After a
           change, the operator moves slots with their keys while the cluster keeps serving. Every other field applies to each
           shard, so `size` is the number of members in one shard.
+      - path: service
+        displayName: Service
+        description: a RedisCluster has no spec.service, because a cluster client connects to the pod of each member, and
+          no Service, alias or load balancer can stand in for them. Remove the field, and give the clients the host in the
+          Secret <name>-connection
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:hidden
+      - path: sentinel
+        displayName: Sentinel
+        description: a RedisCluster has no spec.sentinel, because a cluster client learns each primary from the members themselves.
+          Remove the field, or create a Redis for clients that need Sentinel
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:hidden
       statusDescriptors:
       - path: observedGeneration
         displayName: Observed generation

@@ -1232,6 +1232,26 @@ spec:
                     - message: 'memory must be at least 8Mi: write it like 512Mi, because 512m means about half a byte'
                       rule: '!(''memory'' in self) || !quantity(string(self[''memory''])).isLessThan(quantity(''8Mi''))'
                 type: object
+              sentinel:
+                description: 'This field must not be set: a RedisCluster has no spec.sentinel, because a cluster client learns
+                  each primary from the members themselves. Remove the field, or create a Redis for clients that need Sentinel.'
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+                x-kubernetes-validations:
+                - message: a RedisCluster has no spec.sentinel, because a cluster client learns each primary from the members
+                    themselves. Remove the field, or create a Redis for clients that need Sentinel
+                  rule: 'false'
+              service:
+                description: 'This field must not be set: a RedisCluster has no spec.service, because a cluster client connects
+                  to the pod of each member, and no Service, alias or load balancer can stand in for them. Remove the field,
+                  and give the clients the host in the Secret <name>-connection.'
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+                x-kubernetes-validations:
+                - message: a RedisCluster has no spec.service, because a cluster client connects to the pod of each member,
+                    and no Service, alias or load balancer can stand in for them. Remove the field, and give the clients the
+                    host in the Secret <name>-connection
+                  rule: 'false'
               shards:
                 default: 3
                 description: The number of shards, each with its own primary and an equal share of the 16,384 hash slots.

@@ -1333,6 +1333,26 @@ spec:
                 type: integer
                 format: int64
                 default: 3
+              service:
+                type: object
+                description: 'This field must not be set: a RedisCluster has no spec.service, because a cluster client connects
+                  to the pod of each member, and no Service, alias or load balancer can stand in for them. Remove the field,
+                  and give the clients the host in the Secret <name>-connection.'
+                x-kubernetes-preserve-unknown-fields: true
+                x-kubernetes-validations:
+                - rule: 'false'
+                  message: a RedisCluster has no spec.service, because a cluster client connects to the pod of each member,
+                    and no Service, alias or load balancer can stand in for them. Remove the field, and give the clients the
+                    host in the Secret <name>-connection
+              sentinel:
+                type: object
+                description: 'This field must not be set: a RedisCluster has no spec.sentinel, because a cluster client learns
+                  each primary from the members themselves. Remove the field, or create a Redis for clients that need Sentinel.'
+                x-kubernetes-preserve-unknown-fields: true
+                x-kubernetes-validations:
+                - rule: 'false'
+                  message: a RedisCluster has no spec.sentinel, because a cluster client learns each primary from the members
+                    themselves. Remove the field, or create a Redis for clients that need Sentinel
             type: object
             description: The desired state of the sharded cluster.
             default: {}

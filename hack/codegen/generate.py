@@ -11,8 +11,11 @@ from hack.codegen.roles import user_roles
 from hack.infra.products import PRODUCTS, Product
 from hack.toolchain.shell import ROOT
 from keelhold.api import MODELS
-from keelhold.api.base import Json
+from keelhold.api.base import AnyResource, Json
+from keelhold.api.cluster import RedisCluster
+from keelhold.api.cluster_limits import REFUSED_FIELDS
 from keelhold.api.crd import crd, schema
+from keelhold.api.markers import Rule
 from keelhold.settings import Settings, flag_of, variable_of
 from keelhold_webhooks.endpoints import endpoints_of
 
@@ -29,7 +32,7 @@ def manifests() -> dict[Path, str]:
 
 
 def _manifests_of(product: Product) -> dict[str, list[Json]]:
-    crds = {f"{model.kind.group}_{model.kind.plural}.yaml": crd(model) for model in product.models}
+    crds = {f"{model.kind.group}_{model.kind.plural}.yaml": _crd(model) for model in product.models}
     return {
         **{f"crd/{name}": [document] for name, document in crds.items()},
         "crd/kustomization.yaml": [_kustomization(*sorted(crds))],
@@ -40,6 +43,23 @@ def _manifests_of(product: Product) -> dict[str, list[Json]]:
             _webhook_configuration(product, "validate", "Validating"),
         ],
     }
+
+
+def _crd(model: type[AnyResource]) -> Json:
+    """Returns the CRD. That of a RedisCluster also declares the fields that it refuses, which its model lacks."""
+    document = crd(model)
+    if model is RedisCluster:
+        (version,) = document["spec"]["versions"]
+        version["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"] |= {
+            name: {
+                "type": "object",
+                "description": f"This field must not be set: {message}.",
+                "x-kubernetes-preserve-unknown-fields": True,
+                "x-kubernetes-validations": [Rule("false", message).to_json()],
+            }
+            for name, message in REFUSED_FIELDS.items()
+        }
+    return document
 
 
 def _kustomization(*resources: str) -> Json:

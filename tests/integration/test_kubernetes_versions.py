@@ -11,12 +11,16 @@ from hack.infra.controlplane import ControlPlane
 from hack.infra.kube import NAMESPACE, Kube
 from hack.infra.products import PRODUCTS
 from hack.testkit.group import Group
+from hack.testkit.handle import Handle, eventually
 from hack.toolchain.tools import KUBERNETES_RELEASES
 from keelhold.api import MODELS
+from keelhold.api.backup import RedisBackup
+from keelhold.api.cluster import RedisCluster
 from keelhold.api.redis import Redis
+from keelhold.api.user import RedisUser
 from keelhold.runtime.client import path_of
 from keelhold.runtime.errors import Invalid
-from tests.support.schema_cases import BAD_CHANGES, BAD_CONFIGS, BAD_SPECS, SAMPLES
+from tests.support.schema_cases import BAD_CHANGES, BAD_CLUSTER_SPECS, BAD_CONFIGS, BAD_SPECS, SAMPLES
 
 
 @pytest.fixture(scope="module")
@@ -86,6 +90,43 @@ def test_changes_that_would_lose_data_are_refused(server, installed):
     for change, said in BAD_CHANGES:
         with pytest.raises(Invalid, match=said):
             group.edit(**change)
+
+
+def test_a_cluster_has_the_same_rules_and_those_of_cluster_mode(server, installed):
+    cluster = Handle(server, "default", "carts", RedisCluster.kind)
+    for spec, said in BAD_CLUSTER_SPECS:
+        with pytest.raises(Invalid, match=said):
+            cluster.create(**spec)
+    cluster.create()
+    server.patch(RedisCluster.kind, "default", "carts", {"status": {"writeQuorum": 1, "volumeSize": "2Gi"}}, "status")
+    for change, said in BAD_CHANGES:
+        with pytest.raises(Invalid, match=said):
+            cluster.edit(**change)
+    server.kubectl("scale", "rediscluster", "carts", "--namespace=default", "--replicas=5")
+    assert cluster.body()["spec"]["shards"] == 5
+
+
+@pytest.mark.parametrize(("model", "change"), [(RedisUser, {"rules": ["+get"]}), (RedisBackup, {"keep": True})])
+def test_an_object_that_was_stored_before_references_had_a_kind_can_be_updated(server, installed, model, change):
+    (current,) = (each["spec"] for each in installed if each["metadata"]["name"] == model.kind.resource)
+    earlier = json.loads(json.dumps(current))
+    spec_schema = earlier["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]
+    del spec_schema["properties"]["redisRef"]["properties"]["kind"]
+    handle, reference = Handle(server, "default", "old", model.kind), {"name": "shop"}
+
+    def install(spec, expected):
+        server.kubectl("patch", "crd", model.kind.resource, "--type=merge", f"--patch={json.dumps({'spec': spec})}")
+        probe = {"apiVersion": model.kind.api_version, "kind": model.kind.name, "metadata": {"name": "probe"}}
+        request = ("POST", f"{path_of(model.kind, 'default')}?dryRun=All", probe | {"spec": {"redisRef": reference}})
+        eventually(lambda: server.call(*request)["spec"]["redisRef"] == expected, "the schema to take effect")
+
+    install(earlier, reference)
+    handle.create(redisRef=reference)
+    install(current, reference | {"kind": "Redis"})
+    handle.edit(**change)
+    assert handle.body()["spec"].items() >= (change | {"redisRef": reference | {"kind": "Redis"}}).items()
+    with pytest.raises(Invalid, match="cannot change"):
+        handle.edit(redisRef={"kind": "RedisCluster"})
 
 
 def test_the_largest_config_fits_the_budget_for_running_the_rules(server, installed):

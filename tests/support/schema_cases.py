@@ -21,6 +21,16 @@ BAD_SPECS = [
     ({"pod": {"labels": {"keelhold.io/role": "primary"}}}, "belong to the operator"),
 ]
 
+BAD_CLUSTER_SPECS = [
+    ({"shards": 33}, "spec.shards.*less than or equal to 32"),
+    ({"service": {"aliases": ["old"]}}, "spec.service.*a RedisCluster has no spec.service, because"),
+    ({"sentinel": {"enabled": True}}, "spec.sentinel.*a RedisCluster has no spec.sentinel, because"),
+    ({"config": {"Databases": 2}}, "only database 0"),
+    ({"config": {"cluster-enabled": "yes"}}, "the operator manages cluster mode"),
+    ({"bootstrap": {"external": {"host": "old"}}}, "spec.bootstrap.external.*cannot replicate from another server"),
+    ({"hibernated": True, "persistence": {"mode": "None"}}, "spec.hibernated.*would lose the data"),
+]
+
 BAD_CONFIGS = [
     ({"hz": 10, "ReplicaOf": "a 1"}, "ReplicaOf is set by the operator"),
     ({"min-slaves-to-write": 0}, "min-slaves-to-write is set by the operator"),

@@ -19,7 +19,6 @@ from hack.toolchain.shell import ROOT, ToolError
 from hack.toolchain.tools import GO_TOOLS, OPM_VERSION
 from keelhold.api import MODELS
 from keelhold.api.base import Kind, Model, Resource, Status
-from keelhold.api.crd import schema
 from keelhold.runtime.kinds import SECRET
 from keelhold_webhooks.endpoints import endpoints_of
 
@@ -135,7 +134,9 @@ class TestScorecard:
     @pytest.mark.parametrize("part", ["spec", "status"])
     def test_fields_have_descriptors(self, bundle, model, part):
         described = [descriptor["path"] for descriptor in owned(bundle, model)[f"{part}Descriptors"]]
-        assert described == list(schema(model)["properties"][part]["properties"])
+        (crd,) = (document for document in bundle.objects if document["metadata"]["name"] == model.kind.resource)
+        root = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
+        assert described == list(root["properties"][part]["properties"])
 
 
 def test_the_bundle_ships_nothing_that_olm_creates_and_names_no_namespace(bundle):

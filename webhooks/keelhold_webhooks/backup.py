@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from keelhold.api.backup import OTHER_REDIS
 from keelhold.api.base import Json
+from keelhold_webhooks import redis_reference
 from keelhold_webhooks.rules import Finding, Rules, label_name_faults
 
 
@@ -15,5 +16,5 @@ class BackupRules(Rules):
         yield from super().faults(body)
 
     def faults_of_change(self, body: Json, old: Json) -> Iterator[Finding]:
-        if body["spec"].get("redisRef") != old["spec"].get("redisRef"):
+        if redis_reference.has_changed(body, old):
             yield Finding("spec.redisRef", OTHER_REDIS)

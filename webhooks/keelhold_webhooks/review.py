@@ -22,7 +22,7 @@ def review(endpoint: Endpoint, rules: Rules, request: Json) -> Json:
         fault = "the spec is missing" if body.get("spec") is None else "the spec is not a map"
         return _refusal(endpoint, body, [Finding("spec", f"{fault}. To use the defaults, write `spec: {{}}`")])
 
-    changed = body
+    rules, changed = rules.for_request(request), body
     if endpoint.action == "mutate":
         changed = body | {"spec": rules.defaulted_spec(body["spec"], old["spec"] if old else None)}
     # The mutating webhook validates too, because only it runs before the API server checks the CRD's schema. The

@@ -40,7 +40,9 @@ class Rules:
 
     For each create, and each update that changes the spec, these methods are called in order:
 
+    - `is_generated`. If it is true and the operator itself makes the request, the object is admitted as it is.
     - `reference`, whose object the server then reads and provides as `referenced`.
+    - `for_request`, whose result gets the remaining calls.
     - `defaulted_spec`, in the mutating webhook only.
     - `faults`, and on an update also `is_inherited` and `faults_of_change`, in both webhooks. Any error that remains
       rejects the request.
@@ -63,6 +65,17 @@ class Rules:
         self.referenced: Json | None = None
         """The object that `reference` named for this request. None if it does not exist or could not be read."""
         self._schema = spec_schema(model)
+
+    def is_generated(self, body: Json) -> bool:
+        """True if the operator derives this object from another one, which admission has already accepted.
+
+        Reviewing it again could only block the operator, for example after the policy has become stricter.
+        """
+        return False
+
+    def for_request(self, request: Json) -> "Rules":
+        """Returns the rules for this AdmissionReview's `request`. Override it if they depend on who is writing."""
+        return self
 
     def reference(self, body: Json) -> tuple[Kind, str] | None:
         """Returns the kind and the name of an object in the same namespace that the other methods need, or None.

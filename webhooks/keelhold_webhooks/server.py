@@ -9,7 +9,7 @@ from aiohttp import web
 
 from keelhold.api.base import AnyResource, Json
 from keelhold.runtime.fairness import take_turn
-from keelhold.runtime.objects import Key
+from keelhold.runtime.objects import Key, dig
 from keelhold.telemetry.admission import admission_review, expect_reviews
 from keelhold_webhooks.endpoints import ENDPOINTS, Endpoint
 from keelhold_webhooks.references import ReferenceReader
@@ -70,13 +70,20 @@ async def _answer(
         endpoint.model.kind.name, endpoint.action, str(request.get("operation")), headers
     ) as observed:
         try:
-            response = _oversized(request) or review(endpoint, await _with_referenced(rules, request, reader), request)
+            response = await _response(endpoint, rules, request, reader)
         except Exception as error:
             logger.exception("The admission review at %s failed", endpoint.path)
             observed.result = "error"
             return denial(500, f"Keelhold's webhook failed with {type(error).__name__}: see the operator's logs")
         observed.result = "allowed" if response["allowed"] else "denied"
         return response
+
+
+async def _response(endpoint: Endpoint, rules: Rules, request: Json, reader: ReferenceReader | None) -> Json:
+    is_generated = isinstance(request["object"].get("spec"), dict) and rules.is_generated(request["object"])
+    if is_generated and reader and await reader.is_operator(dig(request, "userInfo", "username")):
+        return {"allowed": True}
+    return _oversized(request) or review(endpoint, await _with_referenced(rules, request, reader), request)
 
 
 async def _with_referenced(rules: Rules, request: Json, reader: ReferenceReader | None) -> Rules:

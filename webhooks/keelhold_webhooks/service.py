@@ -8,6 +8,7 @@ from keelhold.api import MODELS
 from keelhold.api.backup import RedisBackup
 from keelhold.api.base import AnyResource
 from keelhold.api.calculator import Calculation
+from keelhold.api.cluster import RedisCluster
 from keelhold.api.lolcow import Lolcow
 from keelhold.api.redis import Redis
 from keelhold.api.todolist import TodoList
@@ -23,6 +24,7 @@ from keelhold_webhooks.certificates import SelfIssued
 from keelhold_webhooks.examples import CalculatorRules, LolcowRules, TodoListRules
 from keelhold_webhooks.policy import Policy
 from keelhold_webhooks.redis import RedisRules
+from keelhold_webhooks.redis.cluster import ClusterRules
 from keelhold_webhooks.references import ReferenceReader
 from keelhold_webhooks.rules import Rules
 from keelhold_webhooks.server import application
@@ -31,6 +33,7 @@ from keelhold_webhooks.visitors import VisitorsRules
 
 _RULES: dict[type[AnyResource], type[Rules]] = {
     Redis: RedisRules,
+    RedisCluster: ClusterRules,
     RedisUser: UserRules,
     RedisBackup: BackupRules,
     VisitorsApp: VisitorsRules,

@@ -1,14 +1,19 @@
-"""Implements admission for the Redis kind. Each module in this package checks one area of the spec."""
+"""Implements admission for the Redis kind.
+
+`cluster` extends it to the RedisCluster kind, and `shards` covers the Redis objects of a cluster. Each other module in
+this package checks one area of the spec.
+"""
 
 from collections.abc import Iterator
 
-from keelhold.api.base import Json
+from keelhold.api.base import Json, Kind
+from keelhold.api.cluster import RedisCluster
 from keelhold.api.redis import NAME, NO_HIBERNATION, SOURCE_NEEDS_TLS, Failover, RedisSpec
 from keelhold.runtime.objects import dig
 from keelhold_webhooks import acl
 from keelhold_webhooks.policy import ROOT_GROUP, root_groups
 from keelhold_webhooks.readable import Readable
-from keelhold_webhooks.redis import access, changes, config, memory, recovery
+from keelhold_webhooks.redis import access, changes, config, memory, recovery, shards
 from keelhold_webhooks.rules import Finding, Rules, all_faults, name_faults, quoted_fractions
 
 
@@ -22,6 +27,23 @@ class RedisRules(Rules):
         "url": "s3://placeholder",
         "store": {"url": "s3://placeholder", "credentialsSecret": {"name": "placeholder"}},
     }
+
+    name_limits = NAME
+    rival = RedisCluster.kind
+    """The other kind whose Secrets and Services are named in the same way, so that the two cannot share a name."""
+
+    def is_generated(self, body: Json) -> bool:
+        return shards.is_shard(body)
+
+    def for_request(self, request: Json) -> Rules:
+        if shards.is_shard(request["object"]) or shards.is_shard(request.get("oldObject")):
+            return shards.ShardRules(self, request, lambda body: self._policy_faults(self._read(body)[0]))
+        return self
+
+    def reference(self, body: Json) -> tuple[Kind, str] | None:
+        """Returns the object of the other kind that has this name, unless this object is already stored."""
+        name, is_stored = body["metadata"].get("name", ""), bool(body["metadata"].get("resourceVersion"))
+        return (self.rival, name) if self.name_limits.allows(name) and not is_stored else None
 
     def defaulted_spec(self, spec: Json, old: Json | None) -> Json:
         defaulted = dict(spec)
@@ -37,7 +59,13 @@ class RedisRules(Rules):
         return config.renamed(typed.get("config", {}), stored.get("config", {}))
 
     def faults(self, body: Json) -> Iterator[Finding]:
-        yield from name_faults(body, NAME)
+        yield from name_faults(body, self.name_limits)
+        if self.referenced is not None:
+            message = (
+                f"a {self.rival.name} in this namespace has the same name, and the two would need the same Secrets and "
+                "Services: choose another name"
+            )
+            yield Finding("metadata.name", message)
         spec, readable = self._read(body)
         found = self._faults_of_readable(spec, readable, body)
         yield from all_faults(readable, (fault for fault in found if _is_certain(fault, readable)))
@@ -54,7 +82,16 @@ class RedisRules(Rules):
         engine = spec.engine if readable.is_intact("spec.engine") else None
         yield from acl.faults("spec.auth", spec.auth, body, self.policy, engine)
         yield from access.faults(spec, body)
-        for path, image in (("spec.image", spec.image), ("spec.metrics.image", spec.metrics and spec.metrics.image)):
+        yield from self._policy_faults(spec)
+
+    def _policy_faults(self, spec: RedisSpec) -> Iterator[Finding]:
+        """Yields an error for each image and each privilege of the pods that the administrator has not allowed."""
+        images = {
+            "spec.image": spec.image,
+            "spec.metrics.image": spec.metrics and spec.metrics.image,
+            "spec.shard.initialImage": spec.shard and spec.shard.initial_image,
+        }
+        for path, image in images.items():
             if fault := self.policy.image_fault(image):
                 yield Finding(path, fault)
         yield from (Finding(f"spec.pod.{path}", fault) for path, fault in self.policy.pod_faults(spec.pod))
@@ -71,10 +108,16 @@ class RedisRules(Rules):
 
     def faults_of_change(self, body: Json, old: Json) -> Iterator[Finding]:
         (spec, readable), (old_spec, _) = self._read(body), self._read(old)
-        status = dig(old, "status", default={})
-        checks = (changes.faults, recovery.faults_of_change, access.faults_of_change)
-        found = (fault for check in checks for fault in check(spec, old_spec, status))
+        status = self._status_of(old)
+        found = (
+            *changes.faults(spec, old_spec, status, self.model.kind.name),
+            *recovery.faults_of_change(spec, old_spec, status),
+            *access.faults_of_change(spec, old_spec, status),
+        )
         return (fault for fault in found if readable.is_intact(fault.path))
+
+    def _status_of(self, old: Json) -> Json:
+        return dict(dig(old, "status", default={}))
 
     def warnings(self, body: Json) -> Iterator[Finding]:
         spec, _ = self._read(body)

@@ -1,4 +1,4 @@
-"""Rejects edits to a Redis that would lose data.
+"""Rejects edits to a Redis or a RedisCluster that would lose data.
 
 The CRD's rules reject the same edits. Checking them here too lets one response list them with all other errors.
 """
@@ -10,19 +10,18 @@ from keelhold.api.quantity import parse_quantity
 from keelhold.api.redis import FEWER_DATABASES, RedisSpec
 from keelhold_webhooks.rules import Finding
 
-_REMEDY = "create another Redis and move the data to it"
 
-
-def faults(spec: RedisSpec, old: RedisSpec, status: Json) -> Iterator[Finding]:
+def faults(spec: RedisSpec, old: RedisSpec, status: Json, kind: str) -> Iterator[Finding]:
     """Yields an error for each forbidden change from the `old` spec. `status` is the stored object's status."""
+    remedy = f"create another {kind} and move the data to it"
     now, before = spec.persistence, old.persistence
     if spec.engine != old.engine:
-        yield Finding("spec.engine", f"the engine cannot change: {_REMEDY}")
+        yield Finding("spec.engine", f"the engine cannot change: {remedy}")
     if now.mode != before.mode:
-        yield Finding("spec.persistence.mode", f"the persistence mode cannot change: {_REMEDY}")
+        yield Finding("spec.persistence.mode", f"the persistence mode cannot change: {remedy}")
     if "primary" in status and (now.storage_class_name or "") != (before.storage_class_name or ""):
         yield Finding(
-            "spec.persistence.storageClassName", f"the StorageClass cannot change once the group has started: {_REMEDY}"
+            "spec.persistence.storageClassName", f"the StorageClass cannot change once the group has started: {remedy}"
         )
     if spec.databases < min(old.databases, status.get("databases", 0)):
         yield Finding("spec.config.databases", FEWER_DATABASES)
