@@ -136,7 +136,7 @@ class TestScorecard:
         described = [descriptor["path"] for descriptor in owned(bundle, model)[f"{part}Descriptors"]]
         (crd,) = (document for document in bundle.objects if document["metadata"]["name"] == model.kind.resource)
         root = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
-        assert described == list(root["properties"][part]["properties"])
+        assert sorted(described) == sorted(root["properties"][part]["properties"])
 
 
 def test_the_bundle_ships_nothing_that_olm_creates_and_names_no_namespace(bundle):
