@@ -21,7 +21,7 @@ from hack.testkit import containers
 from hack.testkit.addresses import new_address
 from keelhold.api.base import Json
 from keelhold.redis.manifests.pod import ENTRYPOINT
-from keelhold.redis.names import config_file
+from keelhold.redis.names import NODES_FILE, config_file, hostname
 from keelhold.runtime.client import path_of
 from keelhold.runtime.drift import digest
 from keelhold.runtime.errors import ApiError
@@ -57,6 +57,16 @@ class _Container:
         for process in self.processes:
             process.kill()
             process.wait()
+        Path(_nodes_file(self.address)).unlink(missing_ok=True)
+
+
+def _nodes_file(address: str) -> str:
+    """Returns a pod's own path for `NODES_FILE`. It is in memory too, because the server waits for each write."""
+    return f"{NODES_FILE}.{address}"
+
+
+def _named(container: _Container) -> tuple[str, str]:
+    return container.key.namespace, hostname(container.key.name)
 
 
 class Node:
@@ -221,7 +231,7 @@ class Node:
 
     def _resolve(self, host: str) -> str:
         member, _, namespace, _ = host.split(".")
-        addresses = (c.address for c in list(self._containers.values()) if c.key == (namespace, member))
+        addresses = (c.address for c in list(self._containers.values()) if _named(c) == (namespace, member))
         return next(addresses, None) or new_address()
 
     def _run_once(self, pod: Json) -> None:
@@ -290,15 +300,16 @@ class Node:
         self._project(pod, config_volume, folder, data)
         arguments = pod["spec"]["containers"][0]["args"]
         end = arguments.index(config_file(key.name)) + 1
-        (*wrapper, server, config), modules = arguments[:end], arguments[end:]
+        (*wrapper, server, config), flags = arguments[:end], arguments[end:]
         address = new_address()
         executable = containers.programs_of(pod["spec"]["containers"][0]["image"]) / server
         client = server.replace("-server", "-cli")
         local = {"cd /data": f"cd {data}", ENTRYPOINT: "", "</etc/keelhold": f"<{folder}/etc/keelhold"}
         local |= {f"({client}": f"({executable.with_name(client)} -h {address}", " /etc/": f" {folder}/etc/"}
+        local |= {NODES_FILE: _nodes_file(address), "$(POD_IP)": address}
         for theirs, ours in local.items():
-            wrapper = [word.replace(theirs, ours) for word in wrapper]
-        command = [*wrapper, executable, f"{folder}{config}", *modules]
+            wrapper, flags = ([word.replace(theirs, ours) for word in words] for words in (wrapper, flags))
+        command = [*wrapper, executable, f"{folder}{config}", *flags]
         command += ["--bind", address, "--bind-source-addr", address]
         status = {"phase": "Running", "podIP": address, "conditions": [{"type": "Ready", "status": "True"}]}
         self._set_status(pod, status)

@@ -12,6 +12,8 @@ from keelhold.redis.failover.supervisor import FailoverSupervisor
 from keelhold.redis.manifests.platform import Platform
 from keelhold.redis.replicated.backups import RedisBackupSources
 from keelhold.redis.replicated.reconciler import RedisReconciler
+from keelhold.redis.sharded.coordinator.supervisor import Coordinators
+from keelhold.redis.sharded.reconciler import ClusterReconciler
 from keelhold.redis.users.reconciler import UserReconciler
 from keelhold.runtime.access import cluster_domain
 from keelhold.runtime.cluster import Cluster
@@ -52,11 +54,19 @@ async def reconcilers(
     )
     leadership = is_leading if isinstance(is_leading, Leadership) else ExternalLeadership(is_leading)
     supervisor = FailoverSupervisor(cluster, leadership)
-    users = UserReconciler(cluster, supervisor.feature_states_of)
+    coordinators = Coordinators(cluster, supervisor)
+    users = UserReconciler(
+        cluster, lambda body: supervisor.feature_states_of(body) or coordinators.feature_states_of(body)
+    )
     backups = BackupReconciler(
         cluster, platform, RedisBackupSources(cluster.cache, platform), settings.backup_jobs_at_once
     )
-    redis = (RedisReconciler(cluster, supervisor, users, platform), users, backups)
+    redis = (
+        RedisReconciler(cluster, supervisor, users, platform),
+        ClusterReconciler(cluster, coordinators, users, platform),
+        users,
+        backups,
+    )
     if not settings.visitors:
         return [*redis]
     return [

@@ -15,6 +15,7 @@ from hack.testkit.group import Group
 from hack.testkit.node import Node
 from hack.testkit.operator_process import OperatorProcess
 from hack.testkit.plane import account_kubeconfig, installed_plane, restricted_namespace
+from hack.testkit.sharded import Sharded
 from keelhold.runtime.kinds import SECRET
 from tests.support.forking import ForkedOperator
 
@@ -129,6 +130,29 @@ def new_group(kube, namespace, node, operator):
 @pytest.fixture
 def group(new_group):
     return new_group()
+
+
+@pytest.fixture
+def new_cluster(kube, namespace, node, operator):
+    """Returns a function that makes a handle for a RedisCluster without creating it. Each is deleted after the test."""
+    handles = []
+
+    def new():
+        handles.append(Sharded(kube, namespace, f"cluster{next(_numbers)}"))
+        return handles[-1]
+
+    yield new
+    print(*(line for line in operator.text().splitlines() if any(f"/{h.name}" in line for h in handles)), sep="\n")
+    if operator.process.poll() is not None:
+        operator.start()
+    for handle in handles:
+        if handle.body():
+            handle.delete()
+
+
+@pytest.fixture
+def sharded(new_cluster):
+    return new_cluster()
 
 
 @pytest.fixture

@@ -77,6 +77,8 @@ class RedisClusterStatus(Status):
     """The slots, the primary and the health of each shard."""
     resharding: Resharding | None = None
     """The progress of a change of `spec.shards`. It is absent while every slot is where it should be."""
+    handled_requests: dict[str, str] | None = None
+    """The value of each request annotation, such as `keelhold.io/switchover`, that was last passed on to a shard."""
     volume_size: str | None = Field(default=None, max_length=32)
     """The largest size that a member's PVC requests, as a quantity such as `2Gi`."""
     auth: AuthStatus | None = None

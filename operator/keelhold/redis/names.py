@@ -137,8 +137,17 @@ OPERATOR_USER = "keelhold-operator"
 """The ACL user with which the operator logs in to the members."""
 REPLICATION_USER = "keelhold-replication"
 """The ACL user with which a replica logs in to its primary."""
+# A shard's member that follows no primary has one of these as its `masteruser`. No server has such a user.
+STARTING_USER = f"{REPLICATION_USER}-starting"
+"""The `masteruser` of a shard's member that has had no role yet."""
+DETACHED_USER = f"{REPLICATION_USER}-detached"
+"""The `masteruser` of a shard's member whose role has been taken away, and whose writes are paused."""
+PROMOTED_USER = f"{REPLICATION_USER}-promoted"
+"""The `masteruser` of a shard's member that was last made the primary."""
 MOVE_USER = "keelhold-move"
 """The ACL user with which one shard's primary sends keys to another. It exists only while slots move."""
+IMPORT_USER = "keelhold-import"
+"""The ACL user with which the operator opens slots for moving keys. It exists only while slots move."""
 PROBE_USER = "keelhold-probe"
 """The ACL user with which a pod's readiness probe and preStop hook log in to its server."""
 METRICS_USER = "keelhold-metrics"
@@ -155,6 +164,10 @@ def is_shard(group: str) -> bool:
 
 def shard_index(group: str) -> int:
     return int(group.partition(".")[2])
+
+
+def group_of(member: str) -> str:
+    return member.rpartition("-")[0]
 
 
 def owner_of(name: str) -> str:

@@ -109,6 +109,11 @@ class StoredRedis(ObjectView):
         return list(self._status("aliases") or ())
 
     @property
+    def image(self) -> str | None:
+        """The image that the primary runs."""
+        return self._text("image")
+
+    @property
     def patch_image(self) -> str | None:
         return self._text("patchImage")
 

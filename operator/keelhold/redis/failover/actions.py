@@ -15,7 +15,7 @@ from keelhold.redis.failover.former_primaries import departure_annotation
 from keelhold.redis.failover.observer import alias_services
 from keelhold.redis.failover.record import status_fields
 from keelhold.redis.manifests.credentials import Credentials
-from keelhold.redis.members import commands, stamps
+from keelhold.redis.members import cluster_roles, commands, stamps
 from keelhold.redis.members.pods import MemberPod, cached_pvcs
 from keelhold.redis.planner import steps
 from keelhold.redis.stored import StoredRedis
@@ -159,6 +159,9 @@ class MemberActions:
         if isinstance(step, steps.ImportStep):
             assert self.source, "the planner asks for these steps only after it has observed the source"
             await self.source.execute(step, self.by_member)
+            return
+        write_stamp = partial(stamps.write, key=self.credentials.stamp_key, promoted_at=record.promoted_at or 0)
+        if isinstance(step, cluster_roles.RoleChange) and names.is_shard(step.member):
+            await cluster_roles.execute(step, self.by_member, self.credentials, record, write_stamp)
         else:
-            write_stamp = partial(stamps.write, key=self.credentials.stamp_key, promoted_at=record.promoted_at or 0)
             await commands.execute(step, self.by_member, self.credentials.replication, write_stamp)

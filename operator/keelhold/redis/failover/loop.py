@@ -23,6 +23,7 @@ from keelhold.redis import names, planner
 from keelhold.redis.failover.actions import ClusterActions, MemberActions
 from keelhold.redis.failover.executor import Executor
 from keelhold.redis.failover.external.follower import Follower
+from keelhold.redis.failover.lending import LentConnection
 from keelhold.redis.failover.observer import Observer
 from keelhold.redis.failover.pacing import UNTIL_WOKEN, Pacer
 from keelhold.redis.failover.reconcile_hold import PUBLISH_DELAY, ReconcileHold
@@ -87,7 +88,9 @@ class FailoverLoop:
         self.snapshot: RoleSnapshot | None = None
         """The roles as they were last published. It is None until the first pass has been published."""
         self.last_pass: LastPass | None = None
-        self.secrets = SecretCache(cluster.client, self._children, self._key)
+        self.after_pass: Callable[[], None] = lambda: None
+        """A function that is called after every pass. The coordinator of a shard's cluster sets it."""
+        self.secrets = SecretCache.of_group(cluster, redis)
         self.feature_states = FeatureStates()
         """The state that the features (users, TLS, configuration and backups) keep from one reconcile to the next.
 
@@ -151,13 +154,20 @@ class FailoverLoop:
                 raise Lost("that process is not connected")
             return await connection.ask(commands, _ASK_TIMEOUT_SECONDS)
 
+    def lend_connections(self) -> dict[tuple[str, str], LentConnection]:
+        """Returns the connections on which the last pass read the members, by member name and run ID."""
+        shared = (self._connections_lock, self._is_leading, self.secrets.certificates.get())
+        return {process: LentConnection(connection, *shared) for process, connection in self._connections.items()}
+
     async def run(self) -> None:
         """Runs passes until it is cancelled."""
         try:
             with about(Redis.kind.name, *self._key):
                 await self._pacer.wait_for_turn()
                 while True:
-                    await self._sleep(await self._run_pass_safely())
+                    seconds = await self._run_pass_safely()
+                    self.after_pass()
+                    await self._sleep(seconds)
         finally:
             self._links.close()
             self.follower.close()

@@ -13,7 +13,7 @@ from keelhold.redis.failover.refusals import RecentRefusals
 from keelhold.redis.members.diagnosis import has_damaged_files
 from keelhold.redis.members.links import Reading
 from keelhold.redis.members.pods import MemberPod, cached_pvcs
-from keelhold.redis.planner import steps
+from keelhold.redis.planner import slots, steps
 from keelhold.redis.planner.observation import Contact, Member, Observation, Request, Server, Source, SourceProblem
 from keelhold.redis.stored import StoredRedis
 from keelhold.runtime.children import Children
@@ -61,6 +61,9 @@ class Observer:
         epochs = {dig(each, "metadata", "annotations", names.EPOCH_ANNOTATION) for each in services}
         servers = {name: reading.server for name, reading in readings.items() if reading.server}
         suspects = self._aof_failures.suspects(servers.values())
+        routed_to = selected if selector == names.member_selector(self._group, selected) else None
+        if record and record.primary and slots.serves_its_slots(record, servers.get(record.primary.name)):
+            routed_to = record.primary.name
         uids, generation = self.outdated_pods
         outdated = uids if generation == redis.generation else frozenset()
         self._previous_first_seen, self._first_seen = self._first_seen, {}
@@ -73,7 +76,7 @@ class Observer:
                 name: self._member(name, pods.get(name), reading, outdated, name in suspects)
                 for name, reading in readings.items()
             },
-            routed_to=selected if selector == names.member_selector(self._group, selected) else None,
+            routed_to=routed_to,
             has_stray_alias=any(dig(alias, "spec", "selector") != selector for alias in aliases),
             has_outdated_route=record is not None and not epochs <= {None, str(record.epoch)},
             can_route=service is not None,
@@ -97,7 +100,9 @@ class Observer:
         for step in done:
             if isinstance(step, steps.Save) and step.record.successor:
                 self._next_switchover_at = time.monotonic() + _SWITCHOVER_RETRY_SECONDS
-            elif isinstance(step, steps.Route) and step.member != seen.routed_to:
+            elif (isinstance(step, steps.Route) and step.member != seen.routed_to) or (
+                isinstance(step, steps.Promote) and step.slots and step.member == seen.record.successor
+            ):
                 self._next_switchover_at = 0.0
             elif isinstance(step, steps.CloseClients):
                 self._former_primaries.note_closed(seen.servers[step.member], time.monotonic())

@@ -166,7 +166,7 @@ class Standby:
         if watch and watch.primary != primary:
             self._watches.pop(key).task.cancel()
         if redis and primary and key not in self._watches:
-            secrets = SecretCache(self._cluster.client, self._cluster.children(Redis.kind, redis.body), key)
+            secrets = SecretCache.of_group(self._cluster, redis.body)
             self._watches[key] = _PrimaryWatch(key.namespace, primary, secrets)
 
     def _primary_of(self, redis: StoredRedis, watched: _Primary | None) -> _Primary | None:

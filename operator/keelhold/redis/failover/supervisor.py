@@ -52,6 +52,7 @@ class FailoverSupervisor:
         cache = self._cluster.cache
         with ExitStack() as stack:
             stack.callback(cache.listen(Redis.kind, self._on_redis))
+            stack.callback(cache.listen_to_writes(Redis.kind, self._on_own_write))
             for kind in (POD, CLAIM, SECRET, SERVICE):
                 stack.callback(cache.listen(kind, self._on_child))
             try:
@@ -71,6 +72,10 @@ class FailoverSupervisor:
             self._stop(Key.of(before))
         if current:
             (self.loop_of(current) or self._start(current)).wake()
+
+    def _on_own_write(self, before: Json | None, after: Json | None) -> None:
+        if before is None or after is None or uid_of(before) != uid_of(after):  # The operator has created a shard.
+            self._on_redis(before, after)
 
     def _on_child(self, *states: Json | None) -> None:
         for child in map(ObjectView, filter(None, states)):

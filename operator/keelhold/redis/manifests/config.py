@@ -12,6 +12,7 @@ from keelhold.api.buffers import Buffers
 from keelhold.api.redis import RedisSpec
 from keelhold.api.sizing import maxmemory
 from keelhold.redis import names
+from keelhold.redis.manifests import cluster_mode
 from keelhold.redis.manifests.certificates import CERTIFICATE_FILE, KEY_FILE, TRUST_FILE
 from keelhold.redis.manifests.transport import Listeners
 from keelhold.workloads.views import Pod
@@ -70,7 +71,9 @@ def _render(spec: RedisSpec, listeners: Listeners) -> str:
     # A later line overrides an earlier one. So `spec.config` overrides the defaults, but not the required lines.
     parameters = [*operator_defaults(spec).items(), *sorted((spec.config | {"maxmemory": maxmemory(spec)}).items())]
     lines = [f"{name} {quoted(str(value))}" for name, value in parameters]
-    return "\n".join([*lines, *_ports(listeners), *_required(spec), f"include {names.CONFIG_PATH}/{USERS_FILE}", ""])
+    return "\n".join(
+        [*lines, *_ports(spec, listeners), *_required(spec), f"include {names.CONFIG_PATH}/{USERS_FILE}", ""]
+    )
 
 
 def quoted(value: str) -> str:
@@ -84,11 +87,11 @@ def quoted(value: str) -> str:
     return f'"{"".join(plain)}"'
 
 
-def _ports(listeners: Listeners) -> list[str]:
+def _ports(spec: RedisSpec, listeners: Listeners) -> list[str]:
     """Returns the lines for the ports and the TLS files.
 
     `tls-replication` is not among them. It depends on both ends, so it is set when a replica is attached to its
-    primary.
+    primary. A shard's member always has the TLS port, because MIGRATE uses TLS whenever the cluster bus does.
     """
     secure = [
         f"tls-port {names.TLS_PORT}",
@@ -97,7 +100,7 @@ def _ports(listeners: Listeners) -> list[str]:
         f"tls-ca-cert-file {names.TLS_PATH}/{TRUST_FILE}",
         f"tls-auth-clients {_CLIENT_AUTH[listeners.client_auth]}",
     ]
-    return [f"port {names.PORT if listeners.plain else 0}", *(secure if listeners.tls else ())]
+    return [f"port {names.PORT if listeners.plain else 0}", *(secure if listeners.tls or spec.shard else ())]
 
 
 def _required(spec: RedisSpec) -> list[str]:
@@ -106,7 +109,7 @@ def _required(spec: RedisSpec) -> list[str]:
         f"appendonly {'yes' if spec.persistent else 'no'}",
         # Every member starts with no role. It serves no client and no replica until the operator has read its stamp,
         # so a member that restarts empty cannot erase the data of the others.
-        "replicaof 127.0.0.1 0",
+        *(cluster_mode.PARAMETERS if spec.shard else ["replicaof 127.0.0.1 0"]),
         "replica-serve-stale-data no",
         "repl-ping-replica-period 1",
         "repl-diskless-sync-delay 0",

@@ -4,6 +4,7 @@ from keelhold.api.base import Json
 from keelhold.api.redis import RedisSpec
 from keelhold.api.sizing import SAVED_BYTES_A_SECOND, maxmemory, memory_limit
 from keelhold.redis import names
+from keelhold.redis.manifests.cluster_mode import write_nodes_file
 from keelhold.redis.manifests.probes import LOGIN, local_client
 from keelhold.redis.manifests.transport import Listeners
 from keelhold.workloads.views import Pvc
@@ -30,16 +31,19 @@ def arguments(
     """
     server = [f"{spec.engine.lower()}-server", names.config_file(member)]
     mark = Pvc(claim).annotations.get(names.SET_ASIDE_ANNOTATION, "") if claim else ""
+    preparations = [write_nodes_file(member)] if spec.shard else []
     if not spec.persistent:
-        prepare = "rm -f ./*.rdb"  # A full sync leaves an RDB file behind, from which a restart would load old data.
+        # A full sync leaves an RDB file behind, from which a restart would load old data.
+        preparations.append("rm -f ./*.rdb")
     elif mark.isalnum():
         # The hidden file ensures that the AOF is moved only once, even if someone deletes the moved copy to free space.
         move = f"{{ [ ! -e appendonlydir ] || mv appendonlydir damaged-{mark}; }} && : >.damaged-{mark}"
-        prepare = f"{{ [ -e .damaged-{mark} ] || {{ {move}; }}; }}"
-    elif resync_token is not None:
-        prepare = _choose_snapshot(local_client(spec, listeners), resync_token)
-    else:
+        preparations.append(f"{{ [ -e .damaged-{mark} ] || {{ {move}; }}; }}")
+    elif resync_token is not None and not spec.shard:
+        preparations.append(_choose_snapshot(local_client(spec, listeners), resync_token))
+    if not preparations:
         return server
+    prepare = " && ".join(preparations)
     return ["sh", "-c", f'cd {names.DATA_PATH} && {prepare} && exec {ENTRYPOINT} "$@"', "sh", *server]
 
 

@@ -39,6 +39,11 @@ def members_policy(redis: Redis, ports: Ports, platform: Platform) -> Json:
         ingress.append({"from": list(metrics.readers or [{"namespaceSelector": {}}]), **_tcp(names.METRICS_PORT)})
     stores = _to_store(redis.spec.archiving.store) if redis.spec.archiving else ()
     egress = [{"to": [members], **_tcp(*ports)}, _DNS, *stores, *_to_source(redis), *options.egress]
+    if shard := redis.spec.shard:
+        # The members of all shards gossip over the bus, and send moving keys to each other's TLS port.
+        cluster, between_shards = [_pods({names.CLUSTER_LABEL: shard.cluster})], _tcp(names.BUS_PORT, names.TLS_PORT)
+        ingress.append({"from": cluster, **between_shards})
+        egress.append({"to": cluster, **between_shards})
     return _policy(group, members, ingress, egress)
 
 

@@ -39,7 +39,8 @@ class Platform:
         trial, requested = redis.status.image_trial, requested_image(redis)
         has_passed = trial is not None and trial.passed and trial.image == requested
         approved = requested if has_passed or not needs_trial(redis) else None
-        return approved or redis.status.image or self.images[redis.spec.engine]
+        inherited = redis.spec.shard.initial_image if redis.spec.shard else None
+        return approved or redis.status.image or inherited or self.images[redis.spec.engine]
 
     def newer_patch(self, redis: Redis) -> str | None:
         """Returns the default image if it is a newer patch release than the running one and `spec.image` is not set."""

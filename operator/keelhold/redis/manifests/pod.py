@@ -5,7 +5,7 @@ from keelhold.api.pod import PodOptions
 from keelhold.api.redis import Redis, RedisSpec
 from keelhold.api.sizing import container_resources
 from keelhold.redis import names
-from keelhold.redis.manifests import archive, config, exporter, sentinel
+from keelhold.redis.manifests import archive, cluster_mode, config, exporter, sentinel
 from keelhold.redis.manifests.config import USERS_FILE
 from keelhold.redis.manifests.credentials import PROBE_FILE
 from keelhold.redis.manifests.labels import default_labels
@@ -30,7 +30,12 @@ def revision(redis: Redis, platform: Platform, listeners: Listeners) -> str:
 
 def member_labels(redis: Redis, member: str) -> dict[str, str]:
     """Returns the labels that identify a member's pod. `spec.pod.labels` cannot override them."""
-    return names.member_selector(redis.metadata.name, member)
+    return names.member_selector(redis.metadata.name, member) | cluster_labels(redis)
+
+
+def cluster_labels(redis: Redis) -> dict[str, str]:
+    """Returns the label that names the RedisCluster of a shard, and no label for any other Redis."""
+    return {names.CLUSTER_LABEL: redis.spec.shard.cluster} if redis.spec.shard else {}
 
 
 def member_pod(
@@ -56,8 +61,9 @@ def member_pod(
         **config.annotations(spec, listeners),
     }
     sidecars, volumes = _restricted(options.sidecars), list(options.volumes)
-    if listeners.tls:
+    if listeners.tls or spec.shard:
         volumes.append({"name": "keelhold-tls", "secret": {"secretName": names.certificates_secret(group)}})
+    if listeners.tls:
         annotations[names.CLIENT_AUTH_ANNOTATION] = listeners.client_auth
     if settings := spec.archiving:
         # A native sidecar (an init container) would make the server wait for the sidecar's image and for its start.
@@ -72,8 +78,10 @@ def member_pod(
         sidecars.append(exporter.sidecar(redis, metrics, platform.exporter_image, listeners))
         volumes.append(exporter.volume(group))
     args = [*arguments(spec, member, claim, listeners, resync_token), *load_arguments(modules_of(redis))]
+    if spec.shard:
+        args += cluster_mode.arguments(member, redis.metadata.namespace, listeners)
     pod_spec = {
-        "hostname": member,
+        "hostname": names.hostname(member),
         "subdomain": names.headless_service(group),
         "initContainers": _restricted(options.init_containers),
         "containers": [_server(spec, args, platform.image_of(redis), listeners), *sidecars],
@@ -107,13 +115,16 @@ def _restricted(containers: tuple[Json, ...]) -> list[Json]:
 
 
 def _server(spec: RedisSpec, args: list[str], image: str, listeners: Listeners) -> Json:
+    ports = [{"name": PORT_NAMES[port], "containerPort": port} for port in listeners.ports]
+    certificates = {"name": "keelhold-tls", "mountPath": names.TLS_PATH, "readOnly": True}
     return present(
         {
             "name": names.CONTAINER,
             "image": image,
             "imagePullPolicy": spec.pod.image_pull_policy,
             "args": args,
-            "ports": [{"name": PORT_NAMES[port], "containerPort": port} for port in listeners.ports],
+            "env": [cluster_mode.ADDRESS_VARIABLE] if spec.shard else None,
+            "ports": [*ports, *([{"name": "cluster-bus", "containerPort": names.BUS_PORT}] if spec.shard else [])],
             "resources": container_resources(spec.resources),
             **probes(spec, listeners),
             "lifecycle": lifecycle(spec, listeners),
@@ -122,7 +133,7 @@ def _server(spec: RedisSpec, args: list[str], image: str, listeners: Listeners) 
             "volumeMounts": [
                 archive.DATA_MOUNT,
                 {"name": "keelhold", "mountPath": names.CONFIG_PATH, "readOnly": True},
-                *([{"name": "keelhold-tls", "mountPath": names.TLS_PATH, "readOnly": True}] if listeners.tls else []),
+                *([certificates] if listeners.tls or spec.shard else []),
             ],
         }
     )

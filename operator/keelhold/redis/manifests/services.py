@@ -27,10 +27,15 @@ def replica_service(group: str, ports: Ports, options: ServiceOptions, *, includ
     return _service(names.replica_service(group), spec, ports, options)
 
 
-def headless_service(group: str, ports: Ports) -> Json:
+def headless_service(group: str, ports: Ports, label: str = names.GROUP_LABEL) -> Json:
     """Returns the headless Service that gives every member a DNS name, even while the member is not ready."""
-    spec = {"clusterIP": "None", "publishNotReadyAddresses": True, "selector": {names.GROUP_LABEL: group}}
+    spec = {"clusterIP": "None", "publishNotReadyAddresses": True, "selector": {label: group}}
     return _service(names.headless_service(group), spec, ports)
+
+
+def cluster_service(cluster: str, ports: Ports) -> Json:
+    """Returns the Service `<name>-cluster`, which selects every Ready member of a RedisCluster."""
+    return _service(names.cluster_service(cluster), {"selector": {names.CLUSTER_LABEL: cluster}}, ports)
 
 
 def sentinel_service(group: str) -> Json:
@@ -38,9 +43,9 @@ def sentinel_service(group: str) -> Json:
     return _service(names.sentinel_service(group), {"selector": {names.GROUP_LABEL: group}}, (names.SENTINEL_PORT,))
 
 
-def metrics_service(group: str) -> Json:
+def metrics_service(group: str, label: str = names.GROUP_LABEL) -> Json:
     """Returns the headless Service `<name>-metrics`, which the operator's ServiceMonitor selects by its label."""
-    spec = {"clusterIP": "None", "publishNotReadyAddresses": True, "selector": {names.GROUP_LABEL: group}}
+    spec = {"clusterIP": "None", "publishNotReadyAddresses": True, "selector": {label: group}}
     service = _service(names.metrics_service(group), spec, (names.METRICS_PORT,))
     return service | {"metadata": service["metadata"] | {"labels": EXPORTER_LABELS}}
 

@@ -75,6 +75,8 @@ class MemberUsers:
         with suppress(Lost, Rejected, TimeoutError):
             queries = [("ACL", "USERS"), ("ACL", "GETUSER", DEFAULT), ("CONFIG", "GET", "masteruser")]
             existing, (_, flags, *_), (_, replication_user) = await connection.run(queries, _TIMEOUT_SECONDS)
+            # A shard's primary has a replication user of its own, which must follow a rotation of the password.
+            users = users | {name: users[names.REPLICATION_USER] for name in existing if _is_for_replication(name)}
             # Deleting a user closes its connections.
             if surplus := [bytes_of(name) for name in existing if name not in users]:
                 await connection.run([("ACL", "DELUSER", *surplus)], _TIMEOUT_SECONDS)
@@ -91,12 +93,16 @@ class MemberUsers:
             if "nopass" in flags and "nopass" not in users[DEFAULT]:
                 commands.append(("CLIENT", "KILL", "USER", DEFAULT))  # These clients connected without a password.
             # A member with another replication user has the login for an import's source, which must not be changed.
-            if replication_user == names.REPLICATION_USER:
+            if _is_for_replication(replication_user):
                 commands.append(("CONFIG", "SET", "masterauth", credentials.replication))
             await _set_users(
                 connection, {DEFAULT: users[DEFAULT]}, *commands, ("CONFIG", "SET", "protected-mode", "no")
             )
-            given.complete = users
+            given.complete = credentials.users
+
+
+def _is_for_replication(user: str) -> bool:
+    return f"{user}-".startswith(f"{names.REPLICATION_USER}-")
 
 
 async def _set_users(connection: Connection, users: _Users, *then: Words) -> None:

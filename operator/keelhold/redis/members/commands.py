@@ -19,7 +19,7 @@ from keelhold.resp.errors import Lost, Rejected
 from keelhold.resp.replies import Fields
 from keelhold.runtime.secrets import bytes_of
 
-_TIMEOUT_SECONDS = 1.0
+TIMEOUT_SECONDS = 1.0
 _AWAIT_REPLICAS_MS = 500
 _CONFIRM_MS = 2500  # The primary and its replicas each fsync their AOF only once a second.
 _DRAIN_PAUSE_MS = 3000
@@ -38,8 +38,8 @@ _LONGEST_HOLD_SECONDS = 3.0
 # Nothing listens on port 0, so this leaves the server as a replica without a primary. It then serves no data.
 _DETACH: Words = ("REPLICAOF", "127.0.0.1", 0)
 _PROMOTE: Words = ("REPLICAOF", "NO", "ONE")
-_REWRITE_AOF: Words = ("BGREWRITEAOF",)
-_UNPAUSE: Words = ("CLIENT", "UNPAUSE")
+REWRITE_AOF: Words = ("BGREWRITEAOF",)
+UNPAUSE: Words = ("CLIENT", "UNPAUSE")
 _CLOSE_NORMAL_CLIENTS: Words = ("CLIENT", "KILL", "TYPE", "normal")
 CLOSE_CLIENTS: tuple[Words, ...] = (_CLOSE_NORMAL_CLIENTS, ("CLIENT", "KILL", "TYPE", "pubsub"))
 
@@ -57,7 +57,7 @@ async def execute(  # noqa: C901
     connection = connections[step.member]
     match step:
         case steps.Detach():
-            await connection.run([_DETACH], _TIMEOUT_SECONDS)
+            await connection.run([_DETACH], TIMEOUT_SECONDS)
         case steps.Demote():
             await _demote(connection, hold=step.hold)
         case steps.Attach():
@@ -68,33 +68,33 @@ async def execute(  # noqa: C901
         case steps.Promote():
             # A server with no role refuses to rewrite its AOF, so the promotion comes first. Both commands are sent in
             # one socket write, so no client's command runs between them.
-            promotion = [_PROMOTE, _REWRITE_AOF] if step.rewrite_aof else [_PROMOTE]
+            promotion = [_PROMOTE, REWRITE_AOF] if step.rewrite_aof else [_PROMOTE]
             await connection.run(
-                [_UNPAUSE, *_unfenced(step.limits, *promotion, write_stamp(step.stamp))], _TIMEOUT_SECONDS
+                [UNPAUSE, *unfenced(step.limits, *promotion, write_stamp(step.stamp))], TIMEOUT_SECONDS
             )
         case steps.Restamp():
-            await connection.run(_unfenced(step.limits, write_stamp(step.stamp)), _TIMEOUT_SECONDS)
+            await connection.run(unfenced(step.limits, write_stamp(step.stamp)), TIMEOUT_SECONDS)
         case steps.RewriteAof():
-            await connection.run([_REWRITE_AOF], _TIMEOUT_SECONDS)
+            await connection.run([REWRITE_AOF], TIMEOUT_SECONDS)
         case steps.StartAof():
-            await connection.run([("CONFIG", "SET", "appendonly", "yes")], _TIMEOUT_SECONDS)
+            await connection.run([("CONFIG", "SET", "appendonly", "yes")], TIMEOUT_SECONDS)
         case steps.RestartFromAof():
             with suppress(Lost):  # A server that shuts down does not reply.
-                await connection.run([("SHUTDOWN", "NOSAVE", "FORCE")], _TIMEOUT_SECONDS)
+                await connection.run([("SHUTDOWN", "NOSAVE", "FORCE")], TIMEOUT_SECONDS)
         case steps.SkipCompression():
-            await connection.run([("CONFIG", "SET", "rdbcompression", "no")], _TIMEOUT_SECONDS)
+            await connection.run([("CONFIG", "SET", "rdbcompression", "no")], TIMEOUT_SECONDS)
         case steps.Configure():
-            await connection.run([_set_limits(step.limits)], _TIMEOUT_SECONDS)
+            await connection.run([_set_limits(step.limits)], TIMEOUT_SECONDS)
         case steps.Confirm():
             await _confirm(connection, step)
         case steps.AwaitReplicas():
             await connection.run(
-                [("WAIT", step.replicas, _AWAIT_REPLICAS_MS)], _TIMEOUT_SECONDS + _AWAIT_REPLICAS_MS / 1000
+                [("WAIT", step.replicas, _AWAIT_REPLICAS_MS)], TIMEOUT_SECONDS + _AWAIT_REPLICAS_MS / 1000
             )
         case steps.Drain():
             await _drain(connection, connections[step.replica], step)
         case steps.CloseClients():
-            await connection.run(CLOSE_CLIENTS, _TIMEOUT_SECONDS)
+            await connection.run(CLOSE_CLIENTS, TIMEOUT_SECONDS)
         case steps.KillScript():
             await scripts.kill(connection)
         case steps.ShutDown():
@@ -108,13 +108,19 @@ async def follow(member: Connection, host: str, port: int, login: tuple[str, str
 
     The replication login is set on every call, because the member may still have the login for an import's source.
     """
+    settings = replication_settings(member, login, is_secure=is_secure)
+    await member.run([settings, ("REPLICAOF", host, port), UNPAUSE], TIMEOUT_SECONDS)
+
+
+def replication_settings(member: Connection, login: tuple[str, str], *, is_secure: bool) -> Words:
+    """Returns the command that tells the member how to log in to its next primary."""
     username, password = login
     # The primary lists its replicas by IP address. Behind NAT or a service mesh it would not see the pod's own address.
     settings: Words = ("replica-announce-ip", member.host)
     settings += ("masteruser", bytes_of(username), "masterauth", bytes_of(password))
     if member.is_secure:
         settings += ("tls-replication", "yes" if is_secure else "no")
-    await member.run([("CONFIG", "SET", *settings), ("REPLICAOF", host, port), _UNPAUSE], _TIMEOUT_SECONDS)
+    return "CONFIG", "SET", *settings
 
 
 def _set_limits(limits: Limits) -> Words:
@@ -123,7 +129,7 @@ def _set_limits(limits: Limits) -> Words:
     return "CONFIG", "SET", *fence, "maxmemory", limits.maxmemory, *at_stop
 
 
-def _unfenced(limits: Limits, *commands: Words) -> list[Words]:
+def unfenced(limits: Limits, *commands: Words) -> list[Words]:
     """Wraps the commands in two CONFIG SETs. The first lifts the fence and `maxmemory`, and the last sets `limits`.
 
     Storing a stamp is a write, so the server would refuse it with too few replicas or with full memory. The whole list
@@ -140,9 +146,9 @@ async def _demote(connection: Connection, *, hold: bool) -> None:
     MASTERDOWN or UNBLOCKED error. With `hold`, a client that reconnects before the Service has moved waits in its AUTH
     command and is closed again. Each pause expires by itself, so the server recovers even if the operator dies.
     """
-    demotion = [*CLOSE_CLIENTS, _DETACH, _UNPAUSE]
+    demotion = [*CLOSE_CLIENTS, _DETACH, UNPAUSE]
     rounds = await _hold_commands(connection) if hold else []
-    replies = await connection.ask([*demotion, *STATE_QUERIES], _TIMEOUT_SECONDS, then=rounds)
+    replies = await connection.ask([*demotion, *STATE_QUERIES], TIMEOUT_SECONDS, then=rounds)
     connection.snapshot = (replies[len(demotion) :], time.monotonic() + _LONGEST_HOLD_SECONDS)
     for reply in replies[: len(demotion)]:
         if isinstance(reply, Rejected):
@@ -158,7 +164,7 @@ async def _hold_commands(connection: Connection) -> list[Words]:
     def rounds(durations: tuple[int, ...]) -> list[Words]:
         return [words for ms in durations for words in (("CLIENT", "PAUSE", ms, "ALL"), _CLOSE_NORMAL_CLIENTS)]
 
-    ((_, usual_hz),) = await connection.run([("CONFIG", "GET", "hz")], _TIMEOUT_SECONDS)
+    ((_, usual_hz),) = await connection.run([("CONFIG", "GET", "hz")], TIMEOUT_SECONDS)
     return [
         ("CONFIG", "SET", "hz", _EXACT_HOLD_HZ),
         *rounds(_EXACT_HOLD_ROUNDS_MS),
@@ -171,7 +177,7 @@ async def _confirm(connection: Connection, step: steps.Confirm) -> None:
     """Waits for the stamp to reach the required number of replicas, and raises `Rejected` if it does not."""
     # WAIT is not enough with persistence. It counts a replica that has just synced but still has its old data on disk.
     command = ("WAITAOF", 1, step.replicas, _CONFIRM_MS) if step.durable else ("WAIT", step.replicas, _CONFIRM_MS)
-    (reply,) = await connection.run([command], _TIMEOUT_SECONDS + _CONFIRM_MS / 1000)
+    (reply,) = await connection.run([command], TIMEOUT_SECONDS + _CONFIRM_MS / 1000)
     local, replicas = reply if step.durable else (1, reply)
     if local < 1:
         raise Rejected("the primary's stamp was not confirmed in time: the primary has not synced it to its own disk")
@@ -187,8 +193,8 @@ async def _drain(primary: Connection, replica: Connection, step: steps.Drain) ->
     Raises `Rejected` if the replica is still behind and `step.must_catch_up` is set. The pause can expire early, so
     safety does not depend on it. The replication offsets are compared again after the demotion.
     """
-    await consumers.stop(primary, _TIMEOUT_SECONDS)
-    await primary.run([("CLIENT", "PAUSE", _DRAIN_PAUSE_MS, "WRITE")], _TIMEOUT_SECONDS)
+    await consumers.stop(primary, TIMEOUT_SECONDS)
+    await primary.run([("CLIENT", "PAUSE", _DRAIN_PAUSE_MS, "WRITE")], TIMEOUT_SECONDS)
     if not await catches_up(replica, await _offset(primary), _DRAIN_SECONDS) and step.must_catch_up:
         raise Rejected(f"the replica {step.replica} has not caught up with the primary yet")
 
@@ -202,5 +208,5 @@ async def catches_up(replica: Connection, target: int, seconds: float) -> bool:
 
 
 async def _offset(connection: Connection) -> int:
-    (info,) = await connection.run([("INFO", "replication")], _TIMEOUT_SECONDS)
+    (info,) = await connection.run([("INFO", "replication")], TIMEOUT_SECONDS)
     return int(Fields(info)["master_repl_offset"])

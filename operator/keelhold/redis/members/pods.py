@@ -31,6 +31,11 @@ class MemberPod(Pod):
         return Listeners.of(self.body)
 
     @property
+    def has_certificates(self) -> bool:
+        """True if the server uses TLS for anything. A shard's member always does, for the cluster bus."""
+        return self.listeners.tls or names.is_shard(self.name)
+
+    @property
     def parameters(self) -> Parameters:
         """The parameters from `spec.config` that the server may have been given, from `keelhold.io/directives`.
 

@@ -3,7 +3,7 @@
 import time
 
 from keelhold.redis import names
-from keelhold.redis.members import stamps
+from keelhold.redis.members import nodes, stamps
 from keelhold.redis.planner.observation import Contact, Limits, Load, Server
 from keelhold.resp.connection import Connection
 from keelhold.resp.errors import Rejected
@@ -35,7 +35,10 @@ async def read(
     # A demoted primary cannot reply while it pauses its clients. It has no role and runs only the operator's commands,
     # so the replies from its demotion are still correct.
     holds_clients = connection.is_busy and time.monotonic() < until
-    info, stamp, config, ping, load_info = snapshot if holds_clients else await connection.ask(STATE_QUERIES, timeout)
+    queries = (*STATE_QUERIES, *nodes.QUERIES) if names.is_shard(name) else STATE_QUERIES
+    info, stamp, config, ping, load_info, *as_node = (
+        snapshot if holds_clients else await connection.ask(queries, timeout)
+    )
     if errors := [reply for reply in (info, config, load_info) if isinstance(reply, Rejected)]:
         return Contact.BLOCKED if is_busy(errors[0]) else Contact.DENIED
     connection.has_unkillable_script = False
@@ -48,7 +51,7 @@ async def read(
     fence, maxmemory, max_lag = (int(settings[key]) for key in _NUMERIC_LIMITS)
     limits = Limits(fence, maxmemory, max_lag, saves_at_stop=settings["shutdown-on-sigterm"] == SAVE_AT_STOP)
     cannot_start_aof = _cannot_start_aof(fields)
-    return Server(
+    server = Server(
         name=name,
         address=address,
         run_id=fields["run_id"],
@@ -67,7 +70,7 @@ async def read(
         offset=int(fields["master_repl_offset"]) if fields["repl_backlog_active"] == "1" else 0,
         replicas=frozenset(ip for ip, (_, lag) in replica_lags(info).items() if lag <= limits.max_lag),
         syncing_replicas=syncing_replicas(info),
-        load=_load(Fields(load_info), error_count(fields, "OOM"), int(fields["connected_slaves"])),
+        load=load_of(Fields(load_info), error_count(fields, "OOM"), int(fields["connected_slaves"])),
         syncing=fields.get("master_sync_in_progress") == "1",
         rewriting=is_rewriting(fields),
         aof_rewrites=int(fields["aof_rewrites"]) if fields["aof_enabled"] == "1" else None,
@@ -81,6 +84,7 @@ async def read(
         cannot_start_aof=cannot_start_aof,
         info=info + load_info,
     )
+    return nodes.with_node(server, as_node) if as_node else server
 
 
 def _cannot_start_aof(fields: Fields) -> bool:
@@ -94,7 +98,8 @@ def _cannot_start_aof(fields: Fields) -> bool:
     return fields["aof_rewrite_scheduled"] == "1" or (is_rewriting(fields) and fields["aof_base_size"] == "0")
 
 
-def _load(fields: Fields, oom_errors: int, replicas: int) -> Load:
+def load_of(fields: Fields, oom_errors: int = 0, replicas: int = 0) -> Load:
+    """Returns a server's load, from the sections clients, memory and stats of INFO."""
     return Load(
         used_memory=int(fields["used_memory"]) - int(fields["mem_not_counted_for_evict"]),
         maxmemory=int(fields["maxmemory"]),

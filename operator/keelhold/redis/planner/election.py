@@ -9,7 +9,7 @@ import math
 
 from keelhold.api.roles import Process, RoleRecord
 from keelhold.reasons import Reason
-from keelhold.redis.planner import changes, snapshots
+from keelhold.redis.planner import changes, slots, snapshots
 from keelhold.redis.planner.choice import Choice, choose
 from keelhold.redis.planner.observation import (
     CLOSED_FENCE,
@@ -169,6 +169,7 @@ def _promote(seen: Observation, choice: Choice) -> Chain:
         and server.name in seen.wanted
         and seen.can_take_role(server)
         and not seen.is_foreign(server)
+        and slots.has_met(server, winner)
     ]
     record = _record_after_promotion(seen, choice, followers)
     expected_replicas = min(record.write_quorum, len([f for f in followers if seen.is_current(f)]))
@@ -185,6 +186,7 @@ def _promote(seen: Observation, choice: Choice) -> Chain:
             Stamp(record.history, record.epoch, 0),
             limits,
             rewrite_aof=winner.has_aof_from_before_its_start,
+            slots=slots.claimed_at_promotion(seen, winner),
         ),
         _promotion_event(seen, choice),
         *(Attach(follower.name, follower.address, winner.address) for follower in followers),

@@ -2,7 +2,7 @@
 
 from keelhold.reasons import Reason
 from keelhold.redis.names import FORCE_PRIMARY, REPLACE
-from keelhold.redis.planner import full_disks
+from keelhold.redis.planner import full_disks, slots
 from keelhold.redis.planner.observation import CLOSED_FENCE, Observation, Server, describe_contact
 from keelhold.redis.planner.steps import Report
 
@@ -41,7 +41,7 @@ def health_report(seen: Observation, primary: Server) -> Report:
     if not record.bootstrapped:
         details = details or "The operator is confirming that the members can store a first write."
         return Report(Reason.STARTING, f"The group is starting. {details}")
-    if refusal := _refusal_of_writes(seen, primary, details):
+    if refusal := _refusal_of_writes(seen, primary, details) or slots.report(seen, primary):
         return refusal
     if seen.size != record.size:
         message = f"The size of the group is changing from {record.size} to {seen.size}. {details}"

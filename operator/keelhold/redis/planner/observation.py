@@ -77,7 +77,10 @@ class Observation:
     members: dict[str, Member]
     """A `Member` for every name that a group of the largest size would have, including names with no pod."""
     routed_to: str | None = None
-    """The member that the primary's Service, `<name>-rw`, selects. It is None if the Service selects no member."""
+    """The member that the primary's Service, `<name>-rw`, selects. It is None if the Service selects no member.
+
+    A shard has no such Service. For a shard, it is the recorded primary while that server serves the shard's slots.
+    """
     has_stray_alias: bool = False
     """True if an alias Service has a different selector from the primary's Service."""
     can_route: bool = True
@@ -165,6 +168,8 @@ class Observation:
         member, primary = self.members[name], self.serving_primary
         if not (self.persistent and primary and (server := member.server)) or server is primary or self.hibernated:
             return False
+        if server.node:
+            return False  # Starting from a snapshot needs `replicaof`, which cluster mode refuses.
         has_time = server.load.used_memory < member.grace_seconds * SAVED_BYTES_A_SECOND
         return has_time and server.offset > 0 and name in self.wanted and not server.disk_failing
 

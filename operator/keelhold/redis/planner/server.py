@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from keelhold.api.roles import Position, Process
+from keelhold.redis.planner.node import Node
 
 _NEAR = 0.9  # A server is near a limit once it uses this share of that limit.
 
@@ -168,6 +169,8 @@ class Server:
     """True if the disk fails in such a way that the server still accepts writes, but saves none of them."""
     stamp_reply: object = field(default=None, compare=False, repr=False)
     """The unparsed reply that `stamp` was read from. It is kept for the heartbeat, and the planner never reads it."""
+    node: Node | None = None
+    """The server's place in the cluster, if it is a member of a shard."""
 
     @property
     def process(self) -> Process:

@@ -4,11 +4,11 @@ Drift is any way in which a server or a Service differs from what the role recor
 that needs no change to the record, and adds the most urgent task from `_TASKS`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from keelhold.reasons import Reason
 from keelhold.redis.names import FORCE_PRIMARY, SWITCHOVER
-from keelhold.redis.planner import changes, full_disks, repairs, requests, snapshots, voters
+from keelhold.redis.planner import changes, full_disks, repairs, requests, slots, snapshots, voters
 from keelhold.redis.planner.health import health_report
 from keelhold.redis.planner.observation import Observation, Server
 from keelhold.redis.planner.steps import (
@@ -31,13 +31,17 @@ _CHANGING_POLL_SECONDS = 0.2
 # server refuse writes for a moment.
 _REWRITE_RETRY_SECONDS = 60
 
+_Task = Callable[[Observation, Server], Chain]
+
 
 def plan(seen: Observation, primary: Server) -> Plan:
     """Returns the steps and the health report for a group whose primary is serving."""
     report = health_report(seen, primary)
     # A Save replaces the whole record, so a second Save in one plan would undo the first. The plan therefore includes
     # only the first task that has steps.
-    tasks = _FINISHING_TASKS if seen.paused or seen.record.pending_deletions else _TASKS
+    tasks: tuple[_Task, ...] = _FINISHING_TASKS if seen.paused or seen.record.pending_deletions else _TASKS
+    if slots.is_moving(seen.record):
+        tasks = tuple(task for task in tasks if task not in _TASKS_THAT_CAN_WAIT)
     task_chain = next(filter(None, (task(seen, primary) for task in tasks)), ())
     chains = tuple(_correct_drift(seen, primary))
     if task_chain:
@@ -170,3 +174,5 @@ _TASKS = (
 )
 # These tasks finish a change of primary. No other runs while the group is paused or a deletion is pending.
 _FINISHING_TASKS = (_restore_stamp, voters.register_and_attach, voters.confirm)
+# These tasks wait while a shard's slots move. The cluster's coordinator ends a move early for them.
+_TASKS_THAT_CAN_WAIT = (requests.switch_over, changes.resize, changes.update)

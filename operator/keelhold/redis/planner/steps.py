@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from keelhold.api.roles import RefusedOverride, RoleRecord
 from keelhold.reasons import Reason
 from keelhold.redis.planner.observation import Limits, Source, Stamp
+from keelhold.resp.slots import NO_SLOTS, Slots
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,8 @@ class Promote:
 
     `Server.has_aof_from_before_its_start` explains which loss this prevents.
     """
+    slots: Slots = NO_SLOTS
+    """The hash slots that the new primary of a shard claims."""
 
 
 @dataclass(frozen=True)

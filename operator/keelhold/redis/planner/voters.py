@@ -7,7 +7,7 @@ after a newer stamp has been confirmed.
 
 from keelhold.api.roles import Process, Stream
 from keelhold.redis import names
-from keelhold.redis.planner import full_disks
+from keelhold.redis.planner import full_disks, slots
 from keelhold.redis.planner.observation import CLOSED_FENCE, Contact, Observation, Server, Stamp
 from keelhold.redis.planner.steps import Attach, Chain, Confirm, Restamp, Save
 
@@ -27,6 +27,7 @@ def register_and_attach(seen: Observation, primary: Server) -> Chain:
         if server.upstream == primary.address or (may_attach and seen.can_take_role(server))
         if server.upstream == primary.address or not seen.is_foreign(server)
         if server.upstream == primary.address or full_disks.may_attach(seen, server, primary)
+        if server.upstream == primary.address or slots.can_follow(server, primary)
     ]
     joining = [follower.process for follower in followers if follower.process not in record.voters]
     # A member that was removed from the voters can reconnect to the primary by itself, while the operator still cannot

@@ -7,15 +7,19 @@ A problem with a user or a certificate does not fail a step, because the pods mu
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Protocol
 
 from keelhold.api.access import TlsStatus
 from keelhold.api.base import Json
-from keelhold.api.redis import OWN_SERVICES, RedisStatus
+from keelhold.api.cluster import RedisCluster
+from keelhold.api.redis import OWN_SERVICES, Redis, RedisStatus
 from keelhold.reasons import Reason
 from keelhold.redis import names
+from keelhold.redis.manifests.certificates import Certificates
 from keelhold.redis.manifests.connection import ConnectionInfo
 from keelhold.redis.replicated.context import ReconcileContext
 from keelhold.redis.replicated.restore import local_source_name
+from keelhold.redis.servers.interface import ServerSet
 from keelhold.redis.tls.loading import load_certificates
 from keelhold.redis.tls.sync import DesiredTls, TlsSync
 from keelhold.redis.users.desired import DesiredUser, DesiredUsers
@@ -24,23 +28,49 @@ from keelhold.redis.users.sync import UserSync
 from keelhold.runtime.conditions import RECONCILE_AT
 from keelhold.runtime.kinds import SECRET, SERVICE
 from keelhold.runtime.objects import Key, timestamp
-from keelhold.runtime.outcome import Done, Trouble, Waiting
+from keelhold.runtime.outcome import Done, Halt, Trouble, Waiting
+from keelhold.runtime.reconciler import Attempt
 from keelhold.runtime.views import ObjectView
+
+_SECRETS_RECHECK_SECONDS = 2.0
+
+
+class AccessContext(Protocol):
+    """What the reconciles of a Redis and of a RedisCluster both have, for the functions that serve both."""
+
+    @property
+    def resource(self) -> Redis | RedisCluster: ...
+    @property
+    def attempt(self) -> Attempt: ...
+    @property
+    def servers(self) -> ServerSet: ...
+    @property
+    def certificates(self) -> Certificates | None: ...
+    @property
+    def client_host(self) -> str: ...
 
 
 @contextmanager
-def reading_referenced_secrets(context: ReconcileContext) -> Iterator[None]:
+def reading_referenced_secrets(context: AccessContext) -> Iterator[None]:
     """Keeps the Secrets that the specs name fresh, by polling, because they have no label that a watch could select.
 
     They are also read again whenever the Redis is edited. Leaving the block starts the polls, which cause a reconcile
     only if a Secret has changed.
     """
-    referenced = context.loop.secrets.referenced
+    referenced = context.servers.secrets.referenced
     redis = ObjectView(context.attempt.body)
     referenced.refresh((redis.uid, redis.generation, redis.annotations.get(RECONCILE_AT)))
     yield
     if referenced.is_in_use:
         context.servers.revisit_when(referenced.wait_for_change)
+
+
+async def await_cluster_secrets(context: ReconcileContext) -> None:
+    """Raises `Halt` until a shard's RedisCluster has stored the two Secrets that the shard's pods mount."""
+    if not (context.loop.secrets.credentials.get() and context.certificates):
+        cluster = names.owner_of(context.name)
+        message = f"Waiting for the RedisCluster {cluster} to store its passwords and certificates. Check its status."
+        raise Halt(Waiting(Reason.STARTING, message, _SECRETS_RECHECK_SECONDS))
 
 
 async def store_users(context: ReconcileContext) -> UserSync:
@@ -91,7 +121,7 @@ async def publish_users(context: ReconcileContext, users: UserSync) -> None:
         return
     namespace, sentinel = context.redis.metadata.namespace, context.redis.spec.answering_sentinel
     read_host = names.service_host(names.replica_service(context.name), namespace)
-    connection = ConnectionInfo(_primary_host(context), read_host, certificates)
+    connection = ConnectionInfo(context.client_host, read_host, certificates)
     if sentinel and context.children.cached(SERVICE, name := names.sentinel_service(context.name)):
         host = names.service_host(name, namespace)
         connection = replace(connection, sentinel_host=host, master_name=sentinel.master_name)
@@ -103,7 +133,7 @@ async def publish_users(context: ReconcileContext, users: UserSync) -> None:
 
 
 def combined_outcome(
-    context: ReconcileContext,
+    context: AccessContext,
     members: Done | Waiting,
     *,
     users: UserSync,
@@ -117,7 +147,7 @@ def combined_outcome(
     warning about a password or a certificate.
     """
     default_user, loading = users.outcome_for(users.desired.default), None
-    if default_user.reason == Reason.WAITING_FOR_REDIS and context.redis.spec.hibernated:
+    if default_user.reason == Reason.WAITING_FOR_REDIS and context.resource.spec.hibernated:
         default_user = Done()
     if members_loading_certificates:
         message = (
@@ -130,13 +160,9 @@ def combined_outcome(
     if troubles:
         return min(troubles, key=lambda each: isinstance(each, Waiting) and not each.needs_attention)
     warnings = " ".join(filter(None, (default_user.message, _missing_name_warning(context))))
-    if warnings not in context.redis.status.condition("Ready").message:
+    if warnings not in context.resource.status.condition("Ready").message:
         context.servers.emit(Reason.CHECK_SECRET, warnings, warning=True)
     return replace(members, message=f"{members.message} {warnings}".strip())
-
-
-def _primary_host(context: ReconcileContext) -> str:
-    return names.service_host(names.primary_service(context.name), context.redis.metadata.namespace)
 
 
 def _secret_of_restore_source(context: ReconcileContext, secret_name: Callable[[str], str]) -> Json | None:
@@ -161,13 +187,10 @@ def _dns_names(context: ReconcileContext) -> list[str]:
     ]
 
 
-def _missing_name_warning(context: ReconcileContext) -> str:
+def _missing_name_warning(context: AccessContext) -> str:
     """Returns a warning if the user's own certificate lacks the connection Secret's host, or else an empty string."""
-    certificates, reference, host = (
-        context.certificates,
-        context.redis.spec.tls.certificate_secret,
-        _primary_host(context),
-    )
+    certificates, host = context.certificates, context.client_host
+    reference = context.resource.spec.tls.certificate_secret
     if not (certificates and reference) or {host, f"*.{host.partition('.')[2]}"} & certificates.server.names:
         return ""
     return (

@@ -63,6 +63,15 @@ class ReconcileContext:
     """If this is set, `redis.spec` has the memory settings that are in effect instead of those that were requested."""
 
     @property
+    def resource(self) -> Redis:
+        return self.redis
+
+    @property
+    def client_host(self) -> str:
+        """The host in the connection Secrets."""
+        return names.service_host(names.primary_service(self.name), self.redis.metadata.namespace)
+
+    @property
     def name(self) -> str:
         return self.redis.metadata.name
 

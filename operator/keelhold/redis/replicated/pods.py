@@ -12,7 +12,7 @@ from keelhold.redis.failover.record import pvc_annotations
 from keelhold.redis.manifests import sentinel
 from keelhold.redis.manifests.archive import sidecar_limits
 from keelhold.redis.manifests.jobs import server_sizing
-from keelhold.redis.manifests.pod import common_pod_fields, member_labels, member_pod
+from keelhold.redis.manifests.pod import cluster_labels, common_pod_fields, member_labels, member_pod
 from keelhold.redis.members.pods import MemberPod
 from keelhold.redis.replicated.context import ReconcileContext
 from keelhold.redis.replicated.pod_attempts import attempts_for, create_within_limits
@@ -101,7 +101,8 @@ class MemberPods:
         if mark and pod and not pod.uid.startswith(mark) and context.snapshot and member in context.snapshot.roles:
             annotations[names.SET_ASIDE_ANNOTATION] = None  # A later pod has moved the files aside and is in sync.
         annotations |= _requested_annotations(context.redis.spec.persistence.annotations, pvc)
-        return Pvc.of(await context.volumes.keep(member, {names.MEMBER_LABEL: member}, annotations))
+        labels = {names.MEMBER_LABEL: member} | cluster_labels(context.redis)
+        return Pvc.of(await context.volumes.keep(member, labels, annotations))
 
     def check_databases(self) -> None:
         """Raises `Halt` if the spec has fewer databases than the data may use."""

@@ -76,6 +76,23 @@ STEPS = (
     step(manage_backups),
     step(report_memory),
 )
+# A shard's RedisCluster has the users, the certificates and the Services.
+SHARD_STEPS = (
+    step(ensure_network_policies),
+    step(restore_data),
+    step(access.await_cluster_secrets, after=restore_data),
+    step(services.ensure_disruption_budget, after=access.await_cluster_secrets),
+    step(ensure_member_pods, after=access.await_cluster_secrets),
+    step(delete_surplus_pods, after=access.await_cluster_secrets),
+    step(guard_modules, after=access.await_cluster_secrets),
+    step(update_members, after=access.await_cluster_secrets),
+    step(grow_volumes, after=access.await_cluster_secrets),
+    step(grow_volumes_automatically, after=access.await_cluster_secrets),
+    step(check_bootstrap_was_applied, after=access.await_cluster_secrets),
+    step(choose_patch_update),
+    step(manage_backups),
+    step(report_memory),
+)
 # While the Redis is paused, `manage_backups` only reports.
 STEPS_WHILE_PAUSED = (step(manage_backups), step(report_memory))
 
@@ -121,9 +138,10 @@ class RedisReconciler(Reconciler[Redis]):
         context = ReconcileContext(resource, attempt, self._cluster, self._platform, loop, loop.snapshot, *shared)
         context = await hold_harmful_memory_change(context)
         failures: list[Exception] = []
+        steps = SHARD_STEPS if resource.spec.shard else STEPS
         try:
             with access.reading_referenced_secrets(context):
-                results = await run_steps(STEPS_WHILE_PAUSED if resource.spec.paused else STEPS, context, failures)
+                results = await run_steps(STEPS_WHILE_PAUSED if resource.spec.paused else steps, context, failures)
         finally:
             loop.wake()  # The operator's own writes, such as a new pod, do not wake it.
             report_members(context)
@@ -164,9 +182,12 @@ async def _outcome(context: ReconcileContext, results: Results) -> Outcome:
         return readiness.paused_outcome(context)
     if snapshot is None:
         return Undecided()
+    members = await readiness.members_outcome(context, snapshot, results[update_members])
+    if context.redis.spec.shard:
+        return members
     return access.combined_outcome(
         context,
-        await readiness.members_outcome(context, snapshot, results[update_members]),
+        members,
         users=results[access.store_users],
         certificate_trouble=results[access.store_certificates],
         members_loading_certificates=results[access.reload_certificates],

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from keelhold.api.base import Metadata
+from keelhold.api.base import Kind, Metadata
 from keelhold.api.redis import Redis
 from keelhold.reasons import Reason
 from keelhold.redis.failover.loop import FailoverLoop
@@ -16,6 +16,7 @@ from keelhold.redis.servers.states import FeatureStates
 from keelhold.resp.connection import Words
 from keelhold.runtime.children import Children
 from keelhold.runtime.events import Events
+from keelhold.runtime.kinds import POD
 from keelhold.runtime.objects import Key
 from keelhold.runtime.reconciler import Attempt
 
@@ -36,6 +37,10 @@ class ReplicatedServers:
         return self.redis.metadata
 
     @property
+    def kind(self) -> Kind:
+        return Redis.kind
+
+    @property
     def children(self) -> Children:
         return self.attempt.children
 
@@ -53,6 +58,10 @@ class ReplicatedServers:
 
     def pods(self) -> Mapping[str, MemberPod]:
         return cached_pods(self.children, self.owner.name)
+
+    async def annotate_pod(self, member: str, annotations: dict[str, str]) -> None:
+        if pod := self.children.cached(POD, member):
+            await self.children.amend(POD, pod, {"metadata": {"annotations": annotations}})
 
     async def ask(self, member: str, commands: Sequence[Words]) -> list[Any]:
         return await self.loop.ask(member, self.run_ids.get(member, ""), commands)

@@ -42,7 +42,7 @@ def report_members(context: ReconcileContext) -> None:
         )
     )
     context.attempt.conditions.extend(
-        (_available(snapshot), _paused(context), reachable(context, snapshot), _spread(list(pods.values())))
+        (_available(context, snapshot), _paused(context), reachable(context, snapshot), _spread(list(pods.values())))
     )
 
 
@@ -95,11 +95,10 @@ def _remedy_for_unreachable(context: ReconcileContext, name: str, contact: Conta
     )
 
 
-def _available(snapshot: RoleSnapshot) -> Condition:
+def _available(context: ReconcileContext, snapshot: RoleSnapshot) -> Condition:
     if snapshot.report.writable:
-        return condition(
-            "Available", True, Reason.WRITABLE, "The primary accepts writes, and the Service selects its pod."
-        )
+        route = "serves the shard's slots" if context.redis.spec.shard else "the Service selects its pod"
+        return condition("Available", True, Reason.WRITABLE, f"The primary accepts writes, and {route}.")
     return condition("Available", False, snapshot.report.reason, snapshot.report.message)
 
 

@@ -8,7 +8,7 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextvars import Context
 
-from keelhold.api.base import Json
+from keelhold.api.base import Json, Kind
 from keelhold.api.redis import Redis
 from keelhold.runtime.cache import Cache
 from keelhold.runtime.errors import ApiError
@@ -19,17 +19,17 @@ logger = logging.getLogger(__name__)
 
 
 class Wakeups:
-    """Runs the waits that the latest reconcile of each Redis has asked for."""
+    """Runs the waits that the latest reconcile of each object of one kind has asked for."""
 
-    def __init__(self, cache: Cache) -> None:
-        self._cache = cache
+    def __init__(self, cache: Cache, kind: Kind = Redis.kind) -> None:
+        self._cache, self._kind = cache, kind
         self._waits: dict[Key, list[asyncio.Task[None]]] = {}
         self._due: asyncio.Queue[Key] = asyncio.Queue()
-        cache.listen(Redis.kind, self._on_redis)
+        cache.listen(kind, self._on_redis)
 
     def add(self, key: Key, wait: Callable[[], Awaitable[object]]) -> None:
         """Runs `wait` in the background, and has the Redis reconciled when it returns or raises."""
-        if (redis := self._cache.get(Redis.kind, key)) is None or is_deleting(redis):
+        if (redis := self._cache.get(self._kind, key)) is None or is_deleting(redis):
             return  # The Redis was deleted during its reconcile, so nothing would end the wait.
         # The empty context keeps the task out of the trace of the reconcile that started it.
         task = asyncio.create_task(self._run(key, wait), name=f"wakeup of {key}", context=Context())
@@ -50,7 +50,7 @@ class Wakeups:
                 self.cancel(key)
 
     async def _run(self, key: Key, wait: Callable[[], Awaitable[object]]) -> None:
-        with about(Redis.kind.name, *key):
+        with about(self._kind.name, *key):
             try:
                 await wait()
             except ApiError:

@@ -2,13 +2,13 @@
 
 A feature receives a `ServerSet` and the part of the spec that concerns it. It returns a typed result, which the kind
 copies into its own status. So a new kind of Redis gets all four features by implementing this one interface.
-`keelhold.redis.replicated.servers` is the implementation for the Redis kind.
+`keelhold.redis.replicated.servers` and `keelhold.redis.sharded.servers` are the implementations.
 """
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, Protocol
 
-from keelhold.api.base import Metadata
+from keelhold.api.base import Kind, Metadata
 from keelhold.reasons import Reason
 from keelhold.redis.manifests.credentials import Credentials
 from keelhold.redis.members.pods import MemberPod
@@ -27,6 +27,10 @@ class ServerSet(Protocol):
     @property
     def owner(self) -> Metadata:
         """The metadata of the object that the servers belong to. The names of its Secrets derive from its name."""
+
+    @property
+    def kind(self) -> Kind:
+        """The kind of the owner."""
 
     @property
     def children(self) -> Children:
@@ -50,6 +54,9 @@ class ServerSet(Protocol):
 
     def pods(self) -> Mapping[str, MemberPod]:
         """Returns the members' pods that exist now, including those that this reconcile has created."""
+
+    async def annotate_pod(self, member: str, annotations: dict[str, str]) -> None:
+        """Adds the annotations to the member's pod, if that exists."""
 
     async def ask(self, member: str, commands: Sequence[Words]) -> list[Any]:
         """Sends the commands in one batch to the process in `run_ids`, and returns one reply for each.

@@ -1,18 +1,37 @@
 """Caches the passwords and the certificates that a set of servers runs with."""
 
-from typing import Generic, TypeVar
+from dataclasses import dataclass
+from typing import Generic, Protocol, Self, TypeVar
 
-from keelhold.api.base import Json
+from keelhold.api.base import Json, Kind
+from keelhold.api.redis import Redis
 from keelhold.redis import names
 from keelhold.redis.manifests.certificates import Certificates
 from keelhold.redis.manifests.credentials import Credentials
-from keelhold.runtime.children import Children
+from keelhold.runtime.cache import Cache
 from keelhold.runtime.client import Client
+from keelhold.runtime.cluster import Cluster
 from keelhold.runtime.kinds import SECRET
-from keelhold.runtime.objects import Key
+from keelhold.runtime.objects import Key, dig
 from keelhold.runtime.references import References
 
 T = TypeVar("T", Credentials, Certificates)
+
+
+class _OwnObjects(Protocol):
+    def cached(self, kind: Kind, name: str) -> Json | None: ...
+
+
+@dataclass(frozen=True)
+class _ClusterObjects:
+    """Finds the cached objects of the RedisCluster that a shard belongs to."""
+
+    cache: Cache
+    shard: Key
+
+    def cached(self, kind: Kind, name: str) -> Json | None:
+        body = self.cache.get(kind, Key(self.shard.namespace, name))
+        return body if dig(body, "metadata", "labels", names.CLUSTER_LABEL) == names.owner_of(self.shard.name) else None
 
 
 class CachedSecret(Generic[T]):
@@ -21,7 +40,7 @@ class CachedSecret(Generic[T]):
     It keeps the last good value if the Secret is deleted or edited, so that the next reconcile can restore the Secret.
     """
 
-    def __init__(self, children: Children, name: str, content_class: type[T]) -> None:
+    def __init__(self, children: _OwnObjects, name: str, content_class: type[T]) -> None:
         self._children, self._name = children, name
         self._content_class: type[T] = content_class
         self._secret: Json | None = None
@@ -52,8 +71,15 @@ class CachedSecret(Generic[T]):
 class SecretCache:
     """Gives the reconciler and the failover loop one shared view of the passwords and certificates of the servers."""
 
-    def __init__(self, client: Client, children: Children, owner: Key) -> None:
+    def __init__(self, client: Client, children: _OwnObjects, owner: Key) -> None:
         self.credentials = CachedSecret(children, names.credentials_secret(owner.name), Credentials)
         self.certificates = CachedSecret(children, names.certificates_secret(owner.name), Certificates)
         self.referenced = References(client, owner.namespace)
         """Reads the user's own Secrets, which the spec names."""
+
+    @classmethod
+    def of_group(cls, cluster: Cluster, redis: Json) -> Self:
+        """Returns a new cache for a Redis. A shard's cache reads the Secrets of its RedisCluster."""
+        key = Key.of(redis)
+        owned = _ClusterObjects(cluster.cache, key) if names.is_shard(key.name) else cluster.children(Redis.kind, redis)
+        return cls(cluster.client, owned, key)

@@ -11,7 +11,6 @@ from keelhold.redis.members.pods import MemberPod
 from keelhold.redis.servers.interface import ServerSet
 from keelhold.redis.servers.states import FeatureStates
 from keelhold.resp.errors import Lost, Rejected
-from keelhold.runtime.kinds import POD
 
 RECHECK_SECONDS = 1.0
 _REFRESH_INTERVAL_SECONDS = 10
@@ -49,7 +48,7 @@ async def load_certificates(servers: ServerSet) -> list[str]:
 
 
 def tls_pods(servers: ServerSet) -> dict[str, MemberPod]:
-    return {name: pod for name, pod in servers.pods().items() if pod.listeners.tls}
+    return {name: pod for name, pod in servers.pods().items() if pod.has_certificates}
 
 
 def has_loaded(servers: ServerSet, member: str, certificates: Certificates) -> bool:
@@ -84,8 +83,5 @@ async def _load(servers: ServerSet, member: str, proof_file: str) -> bool:
             return True
         # The kubelet refreshes a pod's files about once a minute, and at once when the pod changes.
         value = f"{proof_file[:8]}-{time.time() // _REFRESH_INTERVAL_SECONDS:.0f}"
-        if pod := servers.children.cached(POD, member):
-            await servers.children.amend(
-                POD, pod, {"metadata": {"annotations": {names.CERTIFICATES_ANNOTATION: value}}}
-            )
+        await servers.annotate_pod(member, {names.CERTIFICATES_ANNOTATION: value})
     return False

@@ -41,6 +41,8 @@ class DesiredTls:
     """The Secret with the CA of an external server that the members must be able to follow."""
     source_ca_secret: Json | None = None
     """The CA Secret of the Redis that the servers are restored from. Reusing it lets clients follow an alias."""
+    is_for_cluster_bus: bool = False
+    """True if the servers present their certificate to each other as clients, whatever `spec.client_auth` says."""
 
 
 @dataclass(frozen=True)
@@ -166,7 +168,7 @@ class TlsSync:
             raise _unusable(f"{subject} has no ca.crt. Add it, or set spec.tls.caSecret.")
         identity = Identity(certificate, key, b"".join((*cas, *extra_cas)))
         now = time.time()
-        if fault := fault_of(identity, is_also_client=client_auth != "None"):
+        if fault := fault_of(identity, is_also_client=client_auth != "None" or self.desired.is_for_cluster_bus):
             self.servers.revisit_after(_VALIDITY_RECHECK_SECONDS)  # It may not be valid yet.
             raise _unusable(f"{subject} cannot be used. {fault}")
         # The chain also stops being valid when an intermediate certificate or a CA expires.

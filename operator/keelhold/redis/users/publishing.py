@@ -12,11 +12,11 @@ from typing import NamedTuple
 from keelhold.api.access import PLACEHOLDER, PLACEHOLDERS, ConnectionSecret
 from keelhold.api.base import Json
 from keelhold.reasons import Reason
-from keelhold.redis import names
 from keelhold.redis.manifests.accounts import Account
 from keelhold.redis.manifests.connection import ConnectionInfo
 from keelhold.redis.servers.interface import ServerSet
 from keelhold.redis.users.desired import DesiredUser
+from keelhold.runtime.children import owner_label
 from keelhold.runtime.errors import ApiError
 from keelhold.runtime.fairness import in_turns
 from keelhold.runtime.kinds import SECRET
@@ -85,7 +85,7 @@ async def _write(servers: ServerSet, user: DesiredUser, account: Account, connec
         _check_size(user, account, connection)
         secret = connection.secret(user.secret_name, account, user.secret_options)
         # With this label, an edit of a RedisUser's Secret also triggers a reconcile of the Redis, which restores it.
-        secret["metadata"]["labels"] = {names.GROUP_LABEL: servers.owner.name}
+        secret["metadata"]["labels"] = {owner_label(servers.kind): servers.owner.name}
         written = await user.children.apply(SECRET, secret)
     except (ApiError, Halt) as error:
         return _Write((user, account, connection, user.connection_secret()), outcome_of(error), time.monotonic())

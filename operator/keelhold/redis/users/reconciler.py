@@ -2,6 +2,8 @@
 
 All the users of a Redis are stored in one Secret, so the Redis's reconcile sets them on the members together. It then
 calls `UserReconciler.report` with the results. A RedisUser's own reconcile only copies its result into status.
+
+In this module, "Redis" also stands for a RedisCluster.
 """
 
 import asyncio
@@ -9,13 +11,14 @@ from collections.abc import AsyncIterable, AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, field
 
 from keelhold.api.access import AuthStatus
-from keelhold.api.base import Json
+from keelhold.api.base import Json, Kind
+from keelhold.api.cluster import MAX_SHARDS, RedisCluster
 from keelhold.api.redis import Redis
 from keelhold.api.user import RedisUser, RedisUserStatus
 from keelhold.reasons import Reason
 from keelhold.redis import names
 from keelhold.redis.members.pods import cached_pods
-from keelhold.redis.servers.dependents import Dependents, redis_of
+from keelhold.redis.servers.dependents import Dependents, kind_of, redis_of
 from keelhold.redis.servers.states import FeatureStates
 from keelhold.redis.stored import StoredRedis
 from keelhold.redis.users.sync import UserSync
@@ -28,6 +31,7 @@ from keelhold.runtime.views import ObjectView
 from keelhold.runtime.watches import Watch
 
 _RETRY_SECONDS = 30.0
+_KINDS = {kind.name: kind for kind in (Redis.kind, RedisCluster.kind)}
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,7 @@ class UserReconciler(Reconciler[RedisUser]):
     def __init__(self, cluster: Cluster, states_of: Callable[[Json], FeatureStates | None]) -> None:
         """Creates the reconciler.
 
-        `states_of` returns the feature states of a Redis, or None if the operator is not managing that Redis yet.
+        `states_of` returns the feature states of a Redis or a RedisCluster, or None if it is not being managed yet.
         """
         self.users = Dependents(cluster.cache, RedisUser.kind)
         self._cluster = cluster
@@ -90,9 +94,12 @@ class UserReconciler(Reconciler[RedisUser]):
 
     def mappings(self) -> Sequence[Mapping]:
         # An edit of a Redis must not queue all its users. `report` queues those whose result has changed.
+        return [mapping for kind in _KINDS.values() for mapping in self._mappings_from(kind)]
+
+    def _mappings_from(self, kind: Kind) -> Sequence[Mapping]:
         return [
-            Mapping(Watch(Redis.kind), lambda redis: self.users.keys(Key.of(redis)), depends_on=_existence_of),
-            Mapping(Watch(Redis.kind), lambda redis: self._waiting.pop(Key.of(redis), ())),
+            Mapping(Watch(kind), lambda redis: self.users.keys(Key.of(redis), kind.name), depends_on=_existence_of),
+            Mapping(Watch(kind), lambda redis: self._waiting.pop(Key.of(redis), ())),
         ]
 
     def sources(self) -> Sequence[AsyncIterable[Key]]:
@@ -101,8 +108,9 @@ class UserReconciler(Reconciler[RedisUser]):
     async def reconcile(self, resource: RedisUser, attempt: Attempt) -> Outcome:
         attempt.update_status(RedisUserStatus(username=resource.username))
         if (redis := self._redis_of(attempt.body)) is None:
+            reference = resource.spec.redis_ref
             message = (
-                f"There is no Redis {resource.spec.redis_ref.name} in this namespace. Create it, or create this "
+                f"There is no {reference.kind} {reference.name} in this namespace. Create it, or create this "
                 "RedisUser again with another spec.redisRef."
             )
             return Waiting(Reason.REDIS_NOT_FOUND, message, needs_attention=True)
@@ -114,12 +122,16 @@ class UserReconciler(Reconciler[RedisUser]):
         It returns `Done` at once if the Redis is missing or being deleted. It also does so if no member is running,
         because a member that starts gets the current users before it serves a client.
         """
-        if redis := self._redis_of(attempt.body):
-            pods = cached_pods(self._cluster.children(Redis.kind, redis.body), redis.name)
-            if any(pod.is_running for pod in pods.values()):
-                self._reconcile_on_change(redis, attempt.body)
-                return self._reported_outcome(redis, attempt)
+        if (redis := self._redis_of(attempt.body)) and self._has_running_member(redis):
+            self._reconcile_on_change(redis, attempt.body)
+            return self._reported_outcome(redis, attempt)
         return Done()
+
+    def _has_running_member(self, redis: StoredRedis) -> bool:
+        groups = (redis.name, *(names.shard(redis.name, index) for index in range(MAX_SHARDS)))
+        found = (self._cluster.cache.get(Redis.kind, Key(redis.key.namespace, name)) for name in groups)
+        pods = (cached_pods(self._cluster.children(Redis.kind, body), Key.of(body).name) for body in found if body)
+        return any(pod.is_running for group in pods for pod in group.values())
 
     def _result_for(self, user: ObjectView, sync: UserSync) -> _UserResult:
         outcome: Done | Trouble = Done()  # This stands for a RedisUser that is being deleted.
@@ -154,15 +166,19 @@ class UserReconciler(Reconciler[RedisUser]):
             self._reconcile_on_change(redis, user.body)
         if has_status or (ready.get("status") == "True" and not redis.paused):
             return Undecided()  # The Redis's reconcile is about to report.
-        state = f"That Redis reports: {ready['message']}" if ready.get("message") else "That Redis has no status yet."
-        return Waiting(Reason.WAITING_FOR_REDIS, f"Waiting for the Redis {redis.name} to apply this user. {state}")
+        kind = kind_of(user.body)
+        state = (
+            f"That {kind} reports: {ready['message']}" if ready.get("message") else f"That {kind} has no status yet."
+        )
+        return Waiting(Reason.WAITING_FOR_REDIS, f"Waiting for the {kind} {redis.name} to apply this user. {state}")
 
     def _reconcile_on_change(self, redis: StoredRedis, user: Json) -> None:
         self._waiting.setdefault(redis.key, set()).add(Key.of(user))
 
     def _redis_of(self, user: Json) -> StoredRedis | None:
-        redis = StoredRedis.of(self._cluster.cache.get(Redis.kind, redis_of(user)))
-        return None if redis is None or redis.is_deleting else redis
+        """Returns the Redis or RedisCluster that the user names. A shard does not count, because it has no users."""
+        redis = StoredRedis.of(self._cluster.cache.get(_KINDS[kind_of(user)], redis_of(user)))
+        return None if redis is None or redis.is_deleting or names.is_shard(redis.name) else redis
 
     async def _changed_users(self) -> AsyncIterator[Key]:
         while True:
