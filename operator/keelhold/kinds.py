@@ -1,6 +1,7 @@
 """Creates the reconcilers that an operator process runs. Register a new kind's reconciler here."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from keelhold.api.calculator import Add, Divide, Multiply, Subtract
@@ -11,8 +12,10 @@ from keelhold.redis.backups.reconciler import BackupReconciler
 from keelhold.redis.failover.supervisor import FailoverSupervisor
 from keelhold.redis.manifests.platform import Platform
 from keelhold.redis.replicated.backups import RedisBackupSources
+from keelhold.redis.replicated.metrics import GroupCollector
 from keelhold.redis.replicated.reconciler import RedisReconciler
 from keelhold.redis.sharded.coordinator.supervisor import Coordinators
+from keelhold.redis.sharded.metrics import ClusterCollector, cluster_states
 from keelhold.redis.sharded.reconciler import ClusterReconciler
 from keelhold.redis.users.reconciler import UserReconciler
 from keelhold.runtime.access import cluster_domain
@@ -61,8 +64,10 @@ async def reconcilers(
     backups = BackupReconciler(
         cluster, platform, RedisBackupSources(cluster.cache, platform), settings.backup_jobs_at_once
     )
+    states = partial(cluster_states, cluster.cache, coordinators.feature_states_of)
+    collectors = (GroupCollector(cluster.cache, supervisor.loops, states), ClusterCollector(cluster.cache))
     redis = (
-        RedisReconciler(cluster, supervisor, users, platform),
+        RedisReconciler(cluster, supervisor, users, platform, collectors),
         ClusterReconciler(cluster, coordinators, users, platform),
         users,
         backups,

@@ -21,6 +21,7 @@ from keelhold.redis.failover.snapshot import LastPass, roles_of
 from keelhold.redis.failover.tracing import FailoverCounts
 from keelhold.redis.planner.importing import lag_of
 from keelhold.redis.planner.observation import Server
+from keelhold.redis.servers.states import FeatureStates
 from keelhold.redis.stored import StoredRedis
 from keelhold.redis.tls.loading import certificate_expiry
 from keelhold.resp.replies import Fields, error_count, key_count, replica_lags
@@ -36,7 +37,7 @@ _GROUP_LABELS = ("namespace", "redis")
 _MEMBER_LABELS = (*_GROUP_LABELS, "member")
 
 _GROUP_GAUGES = {
-    "writable": "1 if the primary accepts writes and its Service selects it.",
+    "writable": "1 if the primary accepts writes, and its Service selects it or it serves its shard's slots.",
     "desired_members": "The number of members that spec.size asks for, or 0 while the group is hibernated.",
     "in_sync_members": "The number of members that are in sync, counting the primary.",
     "import_lag_bytes": "The bytes of replication data that an importing group has not yet received from its source.",
@@ -80,9 +81,16 @@ class GroupCollector(Collector):
     changed in place.
     """
 
-    def __init__(self, cache: Cache, groups: Callable[[], dict[Key, FailoverLoop]]) -> None:
+    def __init__(
+        self,
+        cache: Cache,
+        groups: Callable[[], dict[Key, FailoverLoop]],
+        cluster_states: Callable[[], dict[Key, FeatureStates]] = dict,
+    ) -> None:
+        """`cluster_states` returns the state of each RedisCluster's features, which have the same metrics."""
         self._cache = cache
         self._groups = groups
+        self._cluster_states = cluster_states
 
     def collect(self) -> Iterator[Metric]:
         groups, now = self._groups(), time.monotonic()
@@ -90,7 +98,7 @@ class GroupCollector(Collector):
         yield from _group_families(samples)
         yield from _role_families(samples)
         yield from self._member_families(samples)
-        yield from _feature_families(groups)
+        yield from _feature_families(self._cluster_states() | {key: g.feature_states for key, g in groups.items()})
         yield self._patch_family(groups)
         yield self._oom_kill_family(samples)
         yield from _failover_families({key: group.tracer.counts for key, group in groups.items()})
@@ -164,13 +172,13 @@ def _group_families(samples: dict[Key, LastPass]) -> Iterable[Metric]:
     return families.values()
 
 
-def _feature_families(groups: dict[Key, FailoverLoop]) -> Iterable[Metric]:
+def _feature_families(owners: dict[Key, FeatureStates]) -> Iterable[Metric]:
     descriptions = DESCRIPTIONS | {_EXPIRY: "The Unix time at which the members' TLS certificate expires."}
     families = _families_for_groups(descriptions)
-    for key, group in groups.items():
-        if expiry := certificate_expiry(group.feature_states):
+    for key, states in owners.items():
+        if expiry := certificate_expiry(states):
             families[_EXPIRY].add_metric(key, expiry)
-        for name, value in group.feature_states.get(BackupMetrics).values().items():
+        for name, value in states.get(BackupMetrics).values().items():
             families[name].add_metric(key, value)
     return families.values()
 

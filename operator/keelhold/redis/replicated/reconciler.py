@@ -6,7 +6,9 @@ that has a role. The group's `FailoverLoop` does both.
 
 import asyncio
 from collections.abc import AsyncIterable, AsyncIterator, Sequence
-from contextlib import aclosing
+from contextlib import ExitStack, aclosing
+
+from prometheus_client.registry import Collector
 
 from keelhold.api.backup import RedisBackup
 from keelhold.api.base import Json
@@ -24,7 +26,6 @@ from keelhold.redis.replicated.deletion import finalize_redis
 from keelhold.redis.replicated.importing import prepare_import
 from keelhold.redis.replicated.memory_hold import hold_harmful_memory_change
 from keelhold.redis.replicated.memory_status import memory_changes, report_memory
-from keelhold.redis.replicated.metrics import GroupCollector
 from keelhold.redis.replicated.modules import guard_modules
 from keelhold.redis.replicated.network_policies import ensure_network_policies
 from keelhold.redis.replicated.patch_updates import choose_patch_update
@@ -104,8 +105,15 @@ class RedisReconciler(Reconciler[Redis]):
     announces = True
 
     def __init__(
-        self, cluster: Cluster, supervisor: FailoverSupervisor, users: UserReconciler, platform: Platform
+        self,
+        cluster: Cluster,
+        supervisor: FailoverSupervisor,
+        users: UserReconciler,
+        platform: Platform,
+        collectors: Sequence[Collector],
     ) -> None:
+        """The `collectors` export their metrics while the failover loops run."""
+        self._collectors = collectors
         self._cluster = cluster
         self._supervisor = supervisor
         self._users = users
@@ -167,7 +175,9 @@ class RedisReconciler(Reconciler[Redis]):
 
         Iterating over it runs the failover loops and exports their metrics, for as long as this replica is the leader.
         """
-        with collecting(GroupCollector(self._cluster.cache, self._supervisor.loops)):
+        with ExitStack() as stack:
+            for collector in self._collectors:
+                stack.enter_context(collecting(collector))
             async with aclosing(self._supervisor.run()) as changes:
                 async for key in changes:
                     yield key
