@@ -12,7 +12,8 @@ from keelhold.api.backup import RedisBackup
 from keelhold.cli import app
 
 
-def _invoke(group, *words):
+def invoke(group, *words):
+    """Runs a command in the namespace of `group`, and returns typer's result."""
     flags = [f"--namespace={group.namespace}", f"--kubeconfig={group.kube.kubeconfig}"]
     try:
         return CliRunner().invoke(app, [*words, *flags], catch_exceptions=False)
@@ -23,9 +24,9 @@ def _invoke(group, *words):
 def back_up(group):
     """Runs `keelhold backup`, and returns the RedisBackup and the command's exit code."""
     backup = Handle(group.kube, group.namespace, f"{group.name}-asked", RedisBackup.kind)
-    return backup, _invoke(group, "backup", group.name, f"--name={backup.name}").exit_code
+    return backup, invoke(group, "backup", group.name, f"--name={backup.name}").exit_code
 
 
 def printed_status(group):
     """Returns what `keelhold status` prints, with each run of white space as one space."""
-    return " ".join(_invoke(group, "status", group.name).output.split())
+    return " ".join(invoke(group, "status", group.name).output.split())

@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 import typer
 
 from keelhold.cli.options import (
+    ClusterName,
     Context,
     Kubeconfig,
     Member,
@@ -24,7 +25,7 @@ from keelhold.cli.options import (
 def status(
     name: OptionalName = None,
     all_namespaces: Annotated[
-        bool, typer.Option("--all-namespaces", "-A", help="List the Redis objects in all namespaces.")
+        bool, typer.Option("--all-namespaces", "-A", help="List the objects in all namespaces.")
     ] = False,
     watch: Annotated[bool, typer.Option("--watch", "-w", help="Keep refreshing the output until Ctrl-C.")] = False,
     output: Output = None,
@@ -32,7 +33,7 @@ def status(
     context: Context = "",
     kubeconfig: Kubeconfig = "",
 ) -> None:
-    """Show members, roles, lag, backups and any problems."""
+    """Show members, roles, shards, lag, backups and any problems."""
     from keelhold.cli.session import Session
     from keelhold.cli.status import show
 
@@ -70,6 +71,23 @@ def restart(
     from keelhold.cli.session import Session
 
     Session(kubeconfig, context, namespace, output, timeout if wait else None).run(restart_members, name)
+
+
+def reshard(
+    name: ClusterName,
+    shards: Annotated[int, typer.Option(min=1, help="The number of shards to have.", show_default=False)],
+    wait: Wait = True,
+    timeout: Timeout = "2h",
+    output: Output = None,
+    namespace: Namespace = "",
+    context: Context = "",
+    kubeconfig: Kubeconfig = "",
+) -> None:
+    """Change the number of shards of a RedisCluster, and show how the slots move."""
+    from keelhold.cli.reshard import reshard_to
+    from keelhold.cli.session import Session
+
+    Session(kubeconfig, context, namespace, output, timeout if wait else None).run(reshard_to, name, shards)
 
 
 def backup(
@@ -194,4 +212,4 @@ def convert(
     print_conversion(file, Options(name, namespace, release, engine, values_at, is_importing, chart), output)
 
 
-COMMANDS = (status, switchover, restart, backup, restore, promote, convert)
+COMMANDS = (status, switchover, restart, reshard, backup, restore, promote, convert)

@@ -1,4 +1,4 @@
-"""Looks up the names of Redis objects and members in the cluster, for shell completion."""
+"""Looks up the names of Redis objects, RedisClusters and members in the cluster, for shell completion."""
 
 import asyncio
 import logging
@@ -6,7 +6,8 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from keelhold.api.redis import Redis
-from keelhold.cli.session import Failure, Session
+from keelhold.cli.clusters import shards_of
+from keelhold.cli.session import Failure, Session, is_cluster
 from keelhold.runtime.errors import ApiError, StartupError
 from keelhold.runtime.objects import Key
 
@@ -34,8 +35,14 @@ def matching(given: dict[str, Any], start: str, find: Finder) -> list[str]:
 
 
 async def redis_names(session: Session, _redis: str) -> list[str]:
-    return [Key.of(body).name for body in await session.list(Redis.kind)]
+    return sorted(Key.of(body).name for body in (*await session.list(Redis.kind), *await session.clusters()))
+
+
+async def cluster_names(session: Session, _redis: str) -> list[str]:
+    return [Key.of(body).name for body in await session.clusters()]
 
 
 async def member_names(session: Session, redis: str) -> list[str]:
-    return [member.name for member in Redis.status_of(await session.get(Redis.kind, redis)).members]
+    found = await session.find(redis)
+    groups = await shards_of(session, found) if is_cluster(found) else [found]
+    return [member.name for group in groups for member in Redis.status_of(group).members]

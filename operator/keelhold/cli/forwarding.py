@@ -8,9 +8,10 @@ from contextlib import closing, suppress
 
 import aiohttp
 
+from keelhold.api.cluster import RedisCluster
 from keelhold.api.redis import Redis
 from keelhold.cli.pods import CHANNEL_PROTOCOL
-from keelhold.cli.session import Failure, Session
+from keelhold.cli.session import Failure, Session, is_cluster
 from keelhold.cli.terminal import tell
 from keelhold.redis import names
 from keelhold.redis.failover.former_primaries import selected_member
@@ -29,10 +30,20 @@ _PORT_PREFIX_BYTES = 2  # Each channel begins with the number of its port.
 
 async def forward(session: Session, name: str, local_port: int) -> None:
     """Forwards the connections to `local_port` until Ctrl-C. With port 0, a free one is chosen."""
-    redis = await session.get(Redis.kind, name)
-    is_secure = Redis.status_of(redis).tls is not None
+    redis = await session.find(name)
+    name = Key.of(redis).name
+    if is_cluster(redis):
+        raise Failure(
+            f"{name} is a RedisCluster, whose clients must reach every member at its own address, so one port is not "
+            f"enough. Use `kubectl keelhold shell {name}`, or forward to one shard, such as {names.shard(name, 0)}"
+        )
+    if names.is_shard(name):
+        tell(f"{name} is one shard, so it answers MOVED for the keys of the other shards.")
+        is_secure = RedisCluster.status_of(await session.get(RedisCluster.kind, names.owner_of(name))).tls is not None
+    else:
+        is_secure = Redis.status_of(redis).tls is not None
     async with session.access.session() as http:
-        forwarder = _Forwarder(session, http, Key.of(redis).name, names.TLS_PORT if is_secure else names.PORT)
+        forwarder = _Forwarder(session, http, name, names.TLS_PORT if is_secure else names.PORT)
         await forwarder.find_primary()
         try:
             server = await asyncio.start_server(forwarder.serve, _ADDRESS, local_port)
@@ -56,15 +67,21 @@ class _Forwarder:
         self._clients: set[asyncio.StreamWriter] = set()
 
     async def find_primary(self) -> str | None:
-        """Returns the member that the Service selects. If that has changed, it first closes the old connections."""
-        session = self._session
-        service = await session.client.get(SERVICE, Key(session.namespace, names.primary_service(self._group)))
-        if (primary := selected_member(service) if service else None) != self._primary:
+        """Returns the member that clients should write to. If that has changed, it first closes the connections."""
+        if (primary := await self._read_primary()) != self._primary:
             tell(f"The primary is {primary}." if primary else "There is no primary.")
             self._primary = primary
             for client in self._clients:
                 client.close()
         return primary
+
+    async def _read_primary(self) -> str | None:
+        client, namespace = self._session.client, self._session.namespace
+        if names.is_shard(self._group):  # A shard has no Service of its own.
+            shard = await client.get(Redis.kind, Key(namespace, self._group))
+            return Redis.status_of(shard).serving_primary if shard else None
+        service = await client.get(SERVICE, Key(namespace, names.primary_service(self._group)))
+        return selected_member(service) if service else None
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with closing(writer), suppress(asyncio.CancelledError):

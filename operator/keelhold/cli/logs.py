@@ -2,17 +2,18 @@
 
 import asyncio
 import os
+import re
 from subprocess import PIPE
 from typing import NamedTuple
 
 import typer
 
 from keelhold.api.base import Json
-from keelhold.api.redis import MAX_SIZE, Redis
+from keelhold.api.redis import MAX_SIZE
+from keelhold.cli.clusters import members_selector, shard_of
 from keelhold.cli.pods import OPERATOR_PODS, kubectl_command, member_pod
-from keelhold.cli.session import Failure, Session
+from keelhold.cli.session import Failure, Session, is_cluster
 from keelhold.cli.terminal import printable
-from keelhold.redis import names
 from keelhold.runtime.errors import Forbidden
 from keelhold.runtime.kinds import POD
 from keelhold.runtime.objects import Key
@@ -38,13 +39,16 @@ class Selection(NamedTuple):
 
 async def member_logs(session: Session, name: str, member: str | None, container: str, selection: Selection) -> None:
     """Replaces this process with `kubectl logs` for one member, or for all with the pod's name before each line."""
-    redis = await session.get(Redis.kind, name)
-    selector = f"{names.GROUP_LABEL}={Key.of(redis).name},{names.MEMBER_LABEL}"
+    redis = await session.find(name)
+    if member and is_cluster(redis):
+        redis, member = await shard_of(session, redis, member)
+    selector = members_selector(redis)
     if member:
         pods = [Key.of(await member_pod(session, redis, member)).name]
-    elif await session.list(POD, labelSelector=selector):
+    elif found := await session.list(POD, labelSelector=selector):
+        most = max(len(found), MAX_SIZE)
         # One member that has not started must not hide the logs of the others.
-        pods = [f"--selector={selector}", "--prefix", "--ignore-errors", f"--max-log-requests={MAX_SIZE}"]
+        pods = [f"--selector={selector}", "--prefix", "--ignore-errors", f"--max-log-requests={most}"]
     else:
         raise Failure(f"{name} has no pods: see `kubectl keelhold status {name}`, or add --operator")
     command = kubectl_command(session, "logs", *pods, f"--container={container}", *selection.flags)
@@ -76,5 +80,7 @@ async def operator_pods(session: Session) -> list[Json]:
 
 
 def is_about(line: str, key: Key) -> bool:
-    """True if a line of the operator's log, as JSON or as text, is about the object."""
-    return f'"object": "{key}"' in line or str(key) in line.split(maxsplit=4)[:4]
+    """True if a line of the operator's log, as JSON or as text, is about the object or one of its shards."""
+    subject = rf"{re.escape(str(key))}(\.\d+)?"
+    words = line.split(maxsplit=4)[:4]
+    return bool(re.search(f'"object": "{subject}"', line)) or any(re.fullmatch(subject, word) for word in words)

@@ -26,7 +26,10 @@ def shell(
     context: Context = "",
     kubeconfig: Kubeconfig = "",
 ) -> None:
-    """Open valkey-cli or redis-cli on the primary or a member, already logged in."""
+    """Open valkey-cli or redis-cli on the primary or a member, already logged in.
+
+    In a RedisCluster, the client follows redirections to the other shards.
+    """
     from keelhold.cli.session import Session
     from keelhold.cli.shell import open_shell
 
@@ -80,7 +83,10 @@ def port_forward(
     context: Context = "",
     kubeconfig: Kubeconfig = "",
 ) -> None:
-    """Forward a local port to the primary, and follow it through failovers."""
+    """Forward a local port to the primary, and follow it through failovers.
+
+    For a RedisCluster, name one shard, such as shop.0.
+    """
     from keelhold.cli.forwarding import forward
     from keelhold.cli.session import Session
 

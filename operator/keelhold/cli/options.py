@@ -13,22 +13,34 @@ def _redis_names(ctx: typer.Context, incomplete: str) -> list[str]:
     return completion.matching(ctx.params, incomplete, completion.redis_names)
 
 
+def _cluster_names(ctx: typer.Context, incomplete: str) -> list[str]:
+    from keelhold.cli import completion
+
+    return completion.matching(ctx.params, incomplete, completion.cluster_names)
+
+
 def _member_names(ctx: typer.Context, incomplete: str) -> list[str]:
     from keelhold.cli import completion
 
     return completion.matching(ctx.params, incomplete, completion.member_names)
 
 
-Name = Annotated[str, typer.Argument(help="The name of the Redis.", autocompletion=_redis_names)]
+Name = Annotated[str, typer.Argument(help="The name of the Redis or RedisCluster.", autocompletion=_redis_names)]
+ClusterName = Annotated[str, typer.Argument(help="The name of the RedisCluster.", autocompletion=_cluster_names)]
 OptionalName = Annotated[
     str | None,
-    typer.Argument(help="The Redis to show in detail. If omitted, every Redis is listed.", autocompletion=_redis_names),
+    typer.Argument(
+        help="The Redis, RedisCluster or shard to show in detail. If omitted, all are listed.",
+        autocompletion=_redis_names,
+    ),
 ]
 Member = Annotated[str, typer.Argument(help="The member to promote, such as shop-1.", autocompletion=_member_names)]
 OptionalMember = Annotated[
     str | None,
     typer.Argument(
-        help="The member that becomes the primary. Defaults to a replica that is in sync.", autocompletion=_member_names
+        help="The member that becomes the primary. Defaults to a replica that is in sync. For a RedisCluster, "
+        "give a member such as shop.0-1, or a shard such as shop.0.",
+        autocompletion=_member_names,
     ),
 ]
 AnyMember = Annotated[

@@ -7,7 +7,8 @@ import aiohttp
 
 from keelhold.api.base import Json
 from keelhold.api.redis import Redis
-from keelhold.cli.session import Failure, Session
+from keelhold.cli.clusters import shard_of, shards_of
+from keelhold.cli.session import Failure, Session, is_cluster
 from keelhold.redis import names
 from keelhold.runtime.client import path_of
 from keelhold.runtime.kinds import POD
@@ -30,7 +31,12 @@ class ExecFailed(Exception):
 
 
 async def member_pod(session: Session, redis: Json, member: str | None) -> Json:
-    """Returns the pod of the member, or by default of the primary. Raises `Failure` if there is none."""
+    """Returns the pod of the member, or by default of the primary. Raises `Failure` if there is none.
+
+    For a RedisCluster, `member` may also name a shard, and the default is the primary of the first shard that has one.
+    """
+    if is_cluster(redis):
+        redis, member = await shard_of(session, redis, member) if member else (await _any_shard(session, redis), None)
     name, status = Key.of(redis).name, Redis.status_of(redis)
     known = ", ".join(each.name for each in status.members) or "none yet"
     if member is None and (member := status.serving_primary) is None:
@@ -38,6 +44,14 @@ async def member_pod(session: Session, redis: Json, member: str | None) -> Json:
     if member not in names.members(name) or not (pod := await session.client.get(POD, Key(session.namespace, member))):
         raise Failure(f"{name} has no pod {member!r}. Its members are {known}")
     return pod
+
+
+async def _any_shard(session: Session, cluster: Json) -> Json:
+    for shard in await shards_of(session, cluster):
+        if Redis.status_of(shard).serving_primary:
+            return shard
+    name = Key.of(cluster).name
+    raise Failure(f"no shard of {name} has a primary now: name a member instead, such as {name}.0-0")
 
 
 async def info_of(session: Session, pod: Json, section: str) -> str:

@@ -1,6 +1,7 @@
 """Implements `switchover`, `restart` and `promote`.
 
-Each command sets an annotation on the Redis, and then reads status to follow what the operator does about it.
+Each command sets an annotation on the Redis, and then reads status to follow what the operator does about it. In a
+RedisCluster, the roles are changed in one shard, and a restart covers all of them.
 """
 
 import signal
@@ -10,13 +11,14 @@ import typer
 
 from keelhold.api.base import Json
 from keelhold.api.redis import Redis
-from keelhold.cli.session import Failure, Pending, Session, TimedOut, readiness
+from keelhold.cli.clusters import members_selector, shard_of, shards_of
+from keelhold.cli.session import Failure, Pending, Session, TimedOut, is_cluster, kind_of, readiness
 from keelhold.cli.terminal import tell
 from keelhold.reasons import Reason
 from keelhold.redis import names
 from keelhold.redis.stored import StoredRedis
 from keelhold.runtime.kinds import POD
-from keelhold.runtime.objects import selector_text
+from keelhold.runtime.objects import Key
 from keelhold.runtime.views import ObjectView
 from keelhold.workloads.views import Pod
 
@@ -27,6 +29,8 @@ _UNRELATED_TO_PODS = (
     Reason.INVALID_SERVICE,
     Reason.INVALID_NETWORK_POLICY,
     Reason.ALIAS_TAKEN,
+    Reason.RESHARDING_HELD,
+    Reason.SLOT_TOO_LARGE,
 )
 _BLOCKING_UPDATES = (
     Reason.UPDATE_HELD,
@@ -48,7 +52,7 @@ _NOT_BEGUN = "Waiting for the operator to begin."
 
 async def switch_over(session: Session, name: str, member: str | None) -> None:
     """Requests a switchover to `member`, or to any replica in sync, and waits for the result."""
-    redis = await _get_active(session, name)
+    redis, member = await _get_group(session, name, member)
     name, old = redis.name, redis.status.primary
     in_sync = [each.name for each in redis.status.members if each.role == "Replica"]
     target = _resolve_member(redis, member) if member else next(iter(in_sync), None)
@@ -77,9 +81,12 @@ async def switch_over(session: Session, name: str, member: str | None) -> None:
 
 async def restart_members(session: Session, name: str) -> None:
     """Requests a rolling restart, and waits until every member has a new pod that is ready."""
-    redis = await _get_active(session, name)
-    name, value = redis.name, await session.request(redis.body, names.RESTART)
-    selector = f"{selector_text({names.GROUP_LABEL: name})},{names.MEMBER_LABEL}"
+    target = await session.find(name)
+    name, selector = Key.of(target).name, members_selector(target)
+    if names.is_shard(name):
+        raise Failure(f"{name} is one shard, and a restart covers the whole cluster: restart {names.owner_of(name)}")
+    check_active(target)
+    value = await session.request(target, names.RESTART)
 
     async def check(body: Json) -> str | Pending:
         now, ready = StoredRedis(body), readiness(body)
@@ -88,12 +95,14 @@ async def restart_members(session: Session, name: str) -> None:
         done = sum(pod.annotations.get(names.RESTART) == value and pod.is_ready and not pod.is_deleting for pod in pods)
         if ready.reason in _BLOCKING_UPDATES:
             raise Failure(f"the restart cannot continue by itself: {ready.message}")
-        if done == len(pods) == now.size and (ready.status == "True" or ready.reason in _UNRELATED_TO_PODS):
-            return f"Every member of {name} has restarted. {now.status.primary} is the primary."
+        size = now.size * (len(await shards_of(session, body)) if is_cluster(body) else 1)
+        if done == len(pods) == size and (ready.status == "True" or ready.reason in _UNRELATED_TO_PODS):
+            primary = "" if is_cluster(body) else f" {now.status.primary} is the primary."
+            return f"Every member of {name} has restarted.{primary}"
         detail = "" if ready.reason in _NORMAL_DURING_RESTART else ready.message
-        return Pending(f"{done} of {now.size} members have restarted. {detail}".strip())
+        return Pending(f"{done} of {size} members have restarted. {detail}".strip())
 
-    await session.wait(Redis.kind, redis.body, f"Restarting {name}", check)
+    await session.wait(kind_of(target), target, f"Restarting {name}", check)
 
 
 async def force_primary(session: Session, name: str, member: str, is_forced: bool, is_confirmed: bool) -> None:
@@ -101,8 +110,8 @@ async def force_primary(session: Session, name: str, member: str, is_forced: boo
 
     If the operator refuses the request, or has not acted on it by the timeout, the request is withdrawn.
     """
-    redis = await _get_active(session, name)
-    name, target = redis.name, _resolve_member(redis, member)
+    redis, in_shard = await _get_group(session, name, member)
+    name, target = redis.name, _resolve_member(redis, in_shard or member)
     _confirm_promotion(redis, target, is_forced=is_forced, is_confirmed=is_confirmed)
     value = await session.request(redis.body, names.FORCE_PRIMARY, target)
 
@@ -194,12 +203,24 @@ def _ask_for_confirmation(name: str) -> None:
         raise Failure(f"nothing was changed, because you did not type {name}")
 
 
-async def _get_active(session: Session, name: str) -> StoredRedis:
-    """Returns the Redis. Raises `Failure` if it is paused or hibernated, because the operator would not act."""
-    redis = StoredRedis(await session.get(Redis.kind, name))
-    if field := "paused" if redis.paused else "hibernated" if redis.hibernated else None:
-        raise Failure(f"{redis.name} is {field}, so this command would have no effect: remove spec.{field} first")
-    return redis
+async def _get_group(session: Session, name: str, member: str | None) -> tuple[StoredRedis, str | None]:
+    """Returns the Redis whose primary is to change, and the member. For a cluster, `member` also chooses the shard."""
+    body = await session.find(name)
+    check_active(body)
+    if is_cluster(body):
+        if member is None:
+            first = names.shard(Key.of(body).name, 0)
+            raise Failure(f"each shard has its own primary: name a shard, such as {first}, or a member, like {first}-1")
+        body, member = await shard_of(session, body, member)
+    return StoredRedis(body), member
+
+
+def check_active(body: Json) -> None:
+    """Raises `Failure` if a Redis or a RedisCluster is paused or hibernated, because the operator would not act."""
+    stored = StoredRedis(body)
+    if field := "paused" if stored.paused else "hibernated" if stored.hibernated else None:
+        name = names.owner_of(stored.name)
+        raise Failure(f"{name} is {field}, so this command would have no effect: remove spec.{field} first")
 
 
 def _check_unchanged(redis: StoredRedis, annotation: str, value: str) -> None:

@@ -13,13 +13,14 @@ from typing import Concatenate, NamedTuple, ParamSpec, Self, TypeVar
 import typer
 
 from keelhold.api.base import Condition, Json, Kind, Status
+from keelhold.api.cluster import RedisCluster
 from keelhold.api.redis import Redis
 from keelhold.api.times import seconds_of
 from keelhold.cli.terminal import Format, as_data, progress, tell
 from keelhold.reasons import Reason
 from keelhold.runtime.access import find_access
 from keelhold.runtime.client import Client
-from keelhold.runtime.errors import ApiError, NotFound, Overloaded, StartupError, Unauthorized, Unreachable
+from keelhold.runtime.errors import ApiError, Forbidden, NotFound, Overloaded, StartupError, Unauthorized, Unreachable
 from keelhold.runtime.kinds import EVENT
 from keelhold.runtime.objects import Key, timestamp, uid_of
 
@@ -98,24 +99,46 @@ class Session:
 
         As with kubectl, `name` may be a plain name such as `shop`, or include the kind, as in `redis/shop`.
         """
-        prefix, slash, rest = name.partition("/")
-        name = rest if slash and prefix.lower().partition(".")[0] in (kind.name.lower(), kind.plural) else name
+        name = _without_kind(kind, name)
         if name and (found := await self.client.get(kind, Key(self.namespace, name))):
             return found
+        raise await self._not_found(kind, name, [])
+
+    async def find(self, name: str) -> Json:
+        """Returns the Redis or the RedisCluster with this name, which may include the kind. Otherwise like `get`."""
+        for kind in (Redis.kind, RedisCluster.kind):
+            if _without_kind(kind, name) != name:
+                return await self.get(kind, name)
+        key = Key(self.namespace, name)
+        if name and (redis := await self.client.get(Redis.kind, key)):
+            return redis
+        with suppress(Forbidden):  # A role that was written for an earlier release does not cover this kind.
+            if name and (cluster := await self.client.get(RedisCluster.kind, key)):
+                return cluster
+        raise await self._not_found(Redis.kind, name, await self.clusters())
+
+    async def clusters(self, *, everywhere: bool = False) -> "Objects":
+        """Lists the RedisClusters. There are none if the operator is older than that kind, or RBAC hides them."""
+        try:
+            return await self.client.list(RedisCluster.kind, None if everywhere else self.namespace)
+        except (NotFound, Forbidden):
+            return []
+
+    async def _not_found(self, kind: Kind, name: str, also_meant: "Objects") -> Failure:
         hint = "check its name, -n and --context"
         with suppress(ApiError):
-            others = [Key.of(body).name for body in await self.list(kind)]
+            others = [Key.of(body).name for body in (*await self.list(kind), *also_meant)]
             hint = next((f"did you mean {close}?" for close in difflib.get_close_matches(name, others)), hint)
-        raise Failure(f"there is no {kind.name} {name!r} in the namespace {self.namespace}: {hint}")
+        return Failure(f"there is no {kind.name} {name!r} in the namespace {self.namespace}: {hint}")
 
     async def request(self, redis: Json, annotation: str, member: str = "") -> str:
-        """Asks the operator to act, by setting an annotation on the Redis to a unique value. Returns that value.
+        """Asks the operator to act, by setting an annotation on the object to a unique value. Returns that value.
 
         If `member` is given, the value begins with `<member>@`.
         """
         value = (f"{member}@" if member else "") + f"{timestamp()}-{secrets.token_hex(2)}"
         patch = {"metadata": {"uid": uid_of(redis), "annotations": {annotation: value}}}
-        await self.client.merge(Redis.kind, Key.of(redis), patch)
+        await self.client.merge(kind_of(redis), Key.of(redis), patch)
         return value
 
     async def wait_for_status(self, redis: Json, seconds: float, is_current: Callable[[Json], bool]) -> Json:
@@ -127,10 +150,10 @@ class Session:
             async with asyncio.timeout(seconds):
                 while not is_current(redis):
                     await asyncio.sleep(0.1)
-                    redis = await self.get(Redis.kind, Key.of(redis).name)
+                    redis = await self.get(kind_of(redis), Key.of(redis).name)
         return redis
 
-    async def events(self, body: Json) -> "Events":
+    async def events(self, body: Json) -> "Objects":
         """Returns the object's Events, newest first.
 
         Events only add detail, so an API error, such as a missing RBAC permission, gives an empty list.
@@ -183,7 +206,21 @@ class Session:
         return result if isinstance(result, Pending) else (now, result)
 
 
-Events = list[Json]
+Objects = list[Json]
+
+
+def is_cluster(body: Json) -> bool:
+    return body.get("kind") == RedisCluster.kind.name
+
+
+def kind_of(body: Json) -> Kind:
+    """Returns the kind of an object that `Session.find` has returned."""
+    return RedisCluster.kind if is_cluster(body) else Redis.kind
+
+
+def _without_kind(kind: Kind, name: str) -> str:
+    prefix, slash, rest = name.partition("/")
+    return rest if slash and prefix.lower().partition(".")[0] in (kind.name.lower(), kind.plural) else name
 
 
 def readiness(body: Json) -> Condition:

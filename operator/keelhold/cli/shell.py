@@ -11,10 +11,11 @@ import secrets
 import sys
 from subprocess import PIPE
 
-from keelhold.api.redis import Redis
+from keelhold.api.base import Json
 from keelhold.cli.pods import kubectl_command, member_pod
 from keelhold.cli.session import Failure, Session
 from keelhold.redis import names
+from keelhold.redis.manifests.certificates import TRUST_FILE
 from keelhold.redis.manifests.probes import connection_flags
 from keelhold.redis.manifests.transport import Listeners
 from keelhold.redis.stored import StoredRedis
@@ -32,12 +33,13 @@ _LOG_IN = (
 
 async def open_shell(session: Session, name: str, words: list[str], user: str | None) -> None:
     """Replaces this process with the client. `words` are a member's name, if any, and then a command, if any."""
-    redis = StoredRedis(await session.get(Redis.kind, name))
-    has_member = bool(words and re.fullmatch(rf"{re.escape(redis.name)}-\d+", words[0]))
+    redis = StoredRedis(await session.find(name))
+    owner = names.owner_of(redis.name)
+    has_member = bool(words and re.fullmatch(rf"{re.escape(owner)}(-\d+|\.\d+(-\d+)?)", words[0]))
     pod = await member_pod(session, redis.body, words[0] if has_member else None)
-    secret_name = names.user_secret(redis.name, user) if user else names.connection_secret(redis.name)
+    secret_name = names.user_secret(owner, user) if user else names.connection_secret(owner)
     if (secret := await session.client.get(SECRET, Key(session.namespace, secret_name))) is None:
-        remedy = f"check that the RedisUser {user} of {redis.name} is Ready" if user else "check the Redis's status"
+        remedy = f"check that the RedisUser {user} of {owner} is Ready" if user else f"check the status of {owner}"
         raise Failure(f"there is no connection Secret {secret_name}: {remedy}")
 
     file, password = f"/dev/shm/keelhold-shell-{secrets.token_hex(8)}", value_of(secret, "password")
@@ -49,8 +51,20 @@ async def open_shell(session: Session, name: str, words: list[str], user: str | 
         raise Failure(f"cannot run a command in the pod {Key.of(pod).name}: {errors.decode(errors='replace')}")
 
     login = ["--user", value_of(secret, "username")] if password else []
-    client = [f"{redis.engine.lower()}-cli", "-e", *login, *connection_flags(Listeners.of(pod))]
+    client = [f"{redis.engine.lower()}-cli", "-e", *login, *client_flags(pod)]
     terminal = ["--tty"] if sys.stdin.isatty() and sys.stdout.isatty() else []
     command = words[1:] if has_member else words
     start = kubectl_command(session, *in_pod, *terminal, "--", "sh", "-c", _LOG_IN, "sh", file, *client, *command)
     os.execv(start[0], start)
+
+
+def client_flags(pod: Json) -> list[str]:
+    """Returns the flags with which the client reaches the pod's server and, in a cluster, follows redirections."""
+    flags = connection_flags(Listeners.of(pod))
+    if not names.is_shard(Key.of(pod).name):
+        return flags
+    if "--insecure" in flags:
+        # A redirection sends the password to another pod, so the client must verify the server's certificate.
+        flags.remove("--insecure")
+        flags += ["--cacert", f"{names.TLS_PATH}/{TRUST_FILE}"]
+    return ["-c", *flags]

@@ -1,4 +1,4 @@
-"""Implements `status`, which builds a summary of each Redis.
+"""Implements `status`, which builds a summary of each Redis and RedisCluster.
 
 With `-o`, the summary is printed as JSON or YAML. Otherwise the module `tables` formats it.
 """
@@ -10,17 +10,21 @@ from contextlib import nullcontext
 import typer
 from rich.live import Live
 
-from keelhold.api.base import Condition, Json
+from keelhold.api.base import Condition, Json, Status
+from keelhold.api.cluster import RedisCluster
 from keelhold.api.redis import Redis
 from keelhold.cli import tables
+from keelhold.cli.clusters import shards_of
 from keelhold.cli.lag import LagUnknown, lags_behind
-from keelhold.cli.session import Failure, Session, readiness
+from keelhold.cli.session import Failure, Session, is_cluster, kind_of, readiness
 from keelhold.cli.terminal import as_data, tell
 from keelhold.reasons import Reason
 from keelhold.redis import names
 from keelhold.redis.stored import StoredRedis
+from keelhold.resp.slots import Slots
 from keelhold.runtime.errors import Forbidden, Overloaded, Unreachable
 from keelhold.runtime.kinds import POD
+from keelhold.runtime.objects import Key, dig
 from keelhold.workloads.views import Pod
 
 _REFRESH_SECONDS = 1.0
@@ -28,7 +32,7 @@ _PROBLEMS_WHEN_FALSE = ("Available", "Reachable", "BackedUp", "Archiving", "Spre
 
 
 async def show(session: Session, name: str | None, all_namespaces: bool, is_watching: bool) -> None:
-    """Prints the details of the Redis `name`, or a list of every Redis. With `is_watching`, repeats until Ctrl-C."""
+    """Prints the details of the object `name`, or a list of all of them. With `is_watching`, repeats until Ctrl-C."""
     if name and all_namespaces:
         raise Failure("NAME cannot be combined with -A: use -n to choose the namespace")
     found = await _gather(session, name, all_namespaces)
@@ -70,15 +74,36 @@ def _print(session: Session, found: Json, all_namespaces: bool, is_watching: boo
 async def _gather(session: Session, name: str | None, all_namespaces: bool) -> Json:
     """Returns the summary of the named Redis with its replicas' lag, or all summaries under the key `items`."""
     if name is None:
-        return {"items": [_summary(body) for body in await session.list(Redis.kind, everywhere=all_namespaces)]}
-    summary = _summary(await session.get(Redis.kind, name))
-    try:
-        await _add_lags(session, summary)
-    except (LagUnknown, Forbidden) as error:
-        summary["lagUnknown"] = (
-            str(error) if isinstance(error, LagUnknown) else "you lack the RBAC permission to list pods"
-        )
+        return {"items": await _all_summaries(session, all_namespaces)}
+    body = await session.find(name)
+    summary = _cluster_summary(body, await shards_of(session, body)) if is_cluster(body) else _summary(body)
+
+    async def add_lags(group: Json) -> None:
+        try:
+            await _add_lags(session, group)
+        except LagUnknown as error:
+            summary["lagUnknown"] = str(error)
+        except Forbidden:
+            summary["lagUnknown"] = "you lack the RBAC permission to list pods"
+
+    await asyncio.gather(*map(add_lags, summary.get("shards", [summary])))
     return summary
+
+
+async def _all_summaries(session: Session, all_namespaces: bool) -> list[Json]:
+    """Returns the summaries in the order of their names. A shard is listed by itself only if its cluster is not."""
+    groups = await session.list(Redis.kind, everywhere=all_namespaces)
+    clusters = {Key.of(body): body for body in await session.clusters(everywhere=all_namespaces)}
+    shards: dict[Key, list[Json]] = {key: [] for key in clusters}
+    summaries = []
+    for body in groups:
+        namespace, name = Key.of(body)
+        if names.is_shard(name) and (owner := Key(namespace, names.owner_of(name))) in clusters:
+            shards[owner].append(body)
+        else:
+            summaries.append(_summary(body))
+    summaries += [_cluster_summary(body, shards[key]) for key, body in clusters.items()]
+    return sorted(summaries, key=lambda each: (each["namespace"], each["name"]))
 
 
 async def _add_lags(session: Session, summary: Json) -> None:
@@ -98,6 +123,7 @@ def _summary(body: Json) -> Json:
     status, stored = redis.status, body.get("status", {})
     return {
         **redis.key._asdict(),
+        "kind": Redis.kind.name,
         "engine": redis.engine,
         "image": status.image,
         "size": redis.size,
@@ -109,17 +135,50 @@ def _summary(body: Json) -> Json:
         "members": stored.get("members", []),
         "backup": stored.get("backup", {} if redis.has_backup_settings else None),
         **{part: stored.get(part) for part in ("tls", "auth", "external", "memory", "oomKills")},
-        "problems": _problems(redis, ready),
+        **({"slots": dig(stored, "roles", "slots", "owned")} if names.is_shard(redis.name) else {}),
+        "problems": _problems(redis, status, ready),
     }
 
 
-def _problems(redis: StoredRedis, ready: Condition) -> list[str]:
+def _cluster_summary(body: Json, shard_bodies: list[Json]) -> Json:
+    """Returns the summary of a RedisCluster. It has every key that one of a Redis has, and its shards' summaries."""
+    cluster, status, ready = StoredRedis(body), RedisCluster.status_of(body), readiness(body)
+    shards = sorted(map(_summary, shard_bodies), key=lambda shard: names.shard_index(shard["name"]))
+    problems = _problems(cluster, status, ready)
+    for shard in shards:
+        shard["slotCount"] = len(Slots.parse(shard["slots"] or ""))
+        if not (cluster.paused or cluster.hibernated):
+            new = [text for text in shard["problems"] if not any(text in known for known in problems)]
+            problems += [f"{shard['name']}: {text}" for text in new]
+    stored = body.get("status", {})
+    return {
+        **cluster.key._asdict(),
+        "kind": RedisCluster.kind.name,
+        "engine": cluster.engine,
+        "image": next((shard["image"] for shard in shards if shard["image"]), None),
+        "size": cluster.size,
+        "desiredShards": body["spec"]["shards"],
+        "ready": ready.status == "True",
+        "writable": status.is_true("Available"),
+        "reason": str(Reason.DELETING if cluster.is_deleting else ready.reason),
+        "message": ready.message,
+        "members": [member for shard in shards for member in shard["members"]],
+        "shards": shards,
+        "backup": stored.get("backup", {} if cluster.has_backup_settings else None),
+        **{part: stored.get(part) for part in ("resharding", "tls", "auth")},
+        **dict.fromkeys(("primary", "external", "memory")),
+        "oomKills": [kill for shard in shards for kill in shard["oomKills"] or ()] or None,
+        "problems": problems,
+    }
+
+
+def _problems(redis: StoredRedis, status: Status, ready: Condition) -> list[str]:
     """Returns the messages to show, most serious first. A message that repeats an earlier message is left out."""
     found = [] if ready.status == "True" else [ready.message]
     if redis.paused:
-        found.append("The Redis is paused, so a failed primary will not be replaced.")
+        found.append(f"The {kind_of(redis.body).name} is paused, so a failed primary will not be replaced.")
     if not redis.hibernated:
-        found += [each.message for each in map(redis.status.condition, _PROBLEMS_WHEN_FALSE) if each.status == "False"]
-    if redis.status.is_true("MemoryPressure"):
-        found.append(redis.status.condition("MemoryPressure").message)
+        found += [each.message for each in map(status.condition, _PROBLEMS_WHEN_FALSE) if each.status == "False"]
+    if status.is_true("MemoryPressure"):
+        found.append(status.condition("MemoryPressure").message)
     return [text for index, text in enumerate(found) if not any(text in earlier for earlier in found[:index])]

@@ -12,9 +12,11 @@ from rich.text import Text
 from keelhold.api.base import Json
 from keelhold.api.times import second_of
 from keelhold.cli.terminal import age, printable
+from keelhold.redis import names
 from keelhold.redis.config.memory_usage import mebibytes
 
 _UNLIMITED_WIDTH = 10_000
+_MOST_RANGES = 3
 
 
 def console() -> Console:
@@ -54,12 +56,21 @@ def backups_layout(found: Json) -> RenderableType:
     return Group(listed, *failures, Text(), _table((), facts))
 
 
+def resharding_text(resharding: Json) -> str:
+    """Returns a sentence, without its full stop, for `status.resharding` of a RedisCluster."""
+    moved = f"{resharding['movedSlots']:,} of {resharding['totalSlots']:,} slots have moved"
+    source, target = resharding.get("source"), resharding.get("target")
+    return f"{moved}, and {source} is sending slots to {target}" if source and target else moved
+
+
 def _overview(summaries: list[Json], with_namespaces: bool) -> Iterator[RenderableType]:
     def row(each: Json) -> list[str | Text]:
-        members = f"{sum(member['ready'] for member in each['members'])}/{each['size']}"
+        primary = each["primary"] or "-"
+        if "shards" in each:
+            primary = f"{sum(bool(shard['primary']) for shard in each['shards'])}/{_shard_count(each)} shards"
         last = (each["backup"] or {}).get("lastSuccessTime")
         backup = _ago(last) if last else "off" if each["backup"] is None else "none"
-        return [each["namespace"], each["name"], _state(each), each["primary"] or "-", members, backup]
+        return [each["namespace"], each["name"], _state(each), primary, _ready_members(each), backup]
 
     titles = ("NAMESPACE", "NAME", "STATE", "PRIMARY", "MEMBERS", "BACKUP")
     first = 0 if with_namespaces else 1
@@ -76,6 +87,9 @@ def _details(summary: Json) -> Iterator[RenderableType]:
     yield from (_text(f"  ! {problem}", "yellow") for problem in summary["problems"])
     if summary["ready"]:
         yield _text(f"  {summary['message']}")
+    if summary.get("shards"):
+        titles = ("SHARD", "STATE", "PRIMARY", "MEMBERS", "MEMORY", "SLOTS", "RANGES")
+        yield from (Text(), _table(titles, map(_shard_row, summary["shards"])))
     rows = (
         [m["name"], m["role"], "yes" if m["ready"] else "no", m.get("node", "-"), _lag(m)] for m in summary["members"]
     )
@@ -83,7 +97,36 @@ def _details(summary: Json) -> Iterator[RenderableType]:
     yield _table((), ([label, words] for label, words in _facts(summary)))
 
 
+def _shard_row(shard: Json) -> list[str | Text]:
+    memory = shard["memory"] or {}
+    used = mebibytes(memory["usedBytes"]) if "usedBytes" in memory else "-"
+    used += f" of {mebibytes(memory['maxBytes'])}" if "usedBytes" in memory and memory.get("maxBytes") else ""
+    group = [shard["name"], _state(shard), shard["primary"] or "-", _ready_members(shard), used]
+    return [*group, str(shard["slotCount"]), _ranges(shard["slots"])]
+
+
+def _ranges(slots: str | None) -> str:
+    ranges = (slots or "-").split(",")
+    more = len(ranges) - _MOST_RANGES
+    return ",".join(ranges[:_MOST_RANGES]) + (f" and {more} more" if more > 0 else "")
+
+
+def _shard_count(summary: Json) -> int:
+    """Returns the number of shards that should be running, which includes those that are still giving up slots."""
+    return int(max(summary["desiredShards"], len(summary["shards"])))
+
+
+def _ready_members(summary: Json) -> str:
+    wanted = summary["size"] * (_shard_count(summary) if "shards" in summary else 1)
+    return f"{sum(member['ready'] for member in summary['members'])}/{wanted}"
+
+
 def _facts(summary: Json) -> Iterator[tuple[str, str]]:
+    if resharding := summary.get("resharding"):
+        yield "Resharding", f"for spec.shards: {resharding['shards']}, {resharding_text(resharding)}"
+    if "slots" in summary:
+        yield "Shard", f"of the RedisCluster {names.owner_of(summary['name'])}"
+        yield "Slots", summary["slots"] or "none"
     yield "Server", f"{summary['engine']}, {summary['image'] or 'not started'}"
     if (memory := summary["memory"]) and "usedBytes" in memory:
         limit = f"of {mebibytes(memory['maxBytes'])} (maxmemory)" if memory.get("maxBytes") else "with no maxmemory"
