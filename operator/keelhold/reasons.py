@@ -156,6 +156,7 @@ class Reason(StrEnum):
     RESTORING = "Restoring"
     RUNNING = "Running"
     SIDECAR_UNREACHABLE = "SidecarUnreachable"
+    SLOTS_MISSING = "SlotsMissing"
     SOURCE_FAILED = "SourceFailed"
     STORE_CREDENTIALS = "StoreCredentials"
     STORE_UNAVAILABLE = "StoreUnavailable"

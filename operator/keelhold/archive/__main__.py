@@ -20,10 +20,14 @@ from keelhold.archive.task import Mounts
 # small restore's time.
 _COMMANDS = {
     "backup": ("backup", "take"),
+    "backup-cluster": ("sharded.backup", "take"),
     "delete": ("backup", "delete"),
     "lookup": ("lookup", "find"),
+    "lookup-cluster": ("lookup", "find_for_cluster"),
     "restore": ("restore", "restore"),
+    "restore-shard": ("sharded.restore", "restore"),
     "ship": ("sidecar", "ship"),
+    "verify-cluster": ("sharded.verification", "verify"),
 }
 _MAX_MESSAGE_LENGTH = 1500  # The kubelet keeps only 4,096 bytes of a container's termination message.
 

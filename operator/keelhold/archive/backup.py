@@ -13,11 +13,12 @@ from typing import Any
 
 from keelhold.archive import blobs, rdb
 from keelhold.archive.faults import Fault
-from keelhold.archive.layout import BACKUP_RECORD, BACKUPS, Backup
+from keelhold.archive.layout import BACKUP_RECORD, BACKUPS, CLUSTER_BACKUP_RECORD, Backup
 from keelhold.archive.server import Server, State
 from keelhold.archive.store import Store
 from keelhold.archive.task import Mounts, Task
 from keelhold.reasons import Reason
+from keelhold.resp.slots import SlotMarker
 
 _TIMEOUT_SECONDS = 5
 _CATCH_UP_SECONDS = 5
@@ -27,15 +28,11 @@ _MIN_BYTES_PER_KEY = 6  # The size of an empty key name in the replication strea
 def take(mounts: Mounts) -> dict[str, Any]:
     """Takes the task's backup, unless it is already in object storage, and returns the backup's record."""
     task = mounts.task()
-    folder = _backup_folder(mounts, task)
+    folder = backup_folder(mounts, task)
     # A Job can run again after it has succeeded. Reading first also detects unusable object storage before any member
     # has to fork.
     if not (backup := Backup.load(folder / BACKUP_RECORD)):
-        host = _choose_source(task, mounts)
-        try:
-            backup = _upload_snapshot(folder, host, mounts, task)
-        except OSError as error:
-            raise Fault(Reason.SOURCE_FAILED, f"{host} did not send a complete snapshot: {error}") from None
+        backup, _ = store_snapshot(folder, mounts, task)
         (folder / BACKUP_RECORD).write_record(backup.to_json())
     return backup.to_json()
 
@@ -45,14 +42,26 @@ def delete(mounts: Mounts) -> dict[str, Any]:
 
     The record is deleted first, so that a partly deleted backup is never restored.
     """
-    folder = _backup_folder(mounts, mounts.task())
-    names = folder.names()
-    folder.delete(name for name in names if name == BACKUP_RECORD)
-    folder.delete(name for name in names if name != BACKUP_RECORD)
+    folder = backup_folder(mounts, mounts.task())
+    names, records = folder.names(), (BACKUP_RECORD, CLUSTER_BACKUP_RECORD)
+    folder.delete(name for name in names if name in records)
+    folder.delete(name for name in names if name not in records)
     return {"deleted": len(names)}
 
 
-def _backup_folder(mounts: Mounts, task: Task) -> Store:
+def store_snapshot(folder: Store, mounts: Mounts, task: Task) -> tuple[Backup, SlotMarker | None]:
+    """Uploads a snapshot of one of the task's hosts. Returns its record, which the caller must store, and its marker.
+
+    The marker is None if the data has no slot marker, or if that changed while the server forked.
+    """
+    host = _choose_source(task, mounts)
+    try:
+        return _upload_snapshot(folder, host, mounts, task)
+    except OSError as error:
+        raise Fault(Reason.SOURCE_FAILED, f"{host} did not send a complete snapshot: {error}") from None
+
+
+def backup_folder(mounts: Mounts, task: Task) -> Store:
     if not (task.id and task.backup):  # Otherwise the path would be a parent folder that contains every backup.
         raise Fault(Reason.INVALID_TASK, "the Job's task does not say which backup to use")
     return Store.open(mounts, task) / task.id / BACKUPS / task.backup
@@ -99,13 +108,15 @@ def _read_states(servers: dict[str, Server], dataset_id: str) -> dict[str, State
     return {host: state for host, state in states.items() if state.dataset_id == dataset_id}
 
 
-def _upload_snapshot(folder: Store, host: str, mounts: Mounts, task: Task) -> Backup:
-    """Streams a snapshot from `host` into `folder`, and returns its record, which the caller must store."""
+def _upload_snapshot(folder: Store, host: str, mounts: Mounts, task: Task) -> tuple[Backup, SlotMarker | None]:
     # The name is random because an earlier pod of this Job may still be uploading from an unreachable node.
     name = f"{secrets.token_hex(4)}.rdb.zst"
     with Server(host, mounts, _TIMEOUT_SECONDS) as control, Server(host, mounts, _TIMEOUT_SECONDS) as source:
+        marker = control.slot_marker() if task.shards else None
         before, chunks = control.state(), source.snapshot()
         first = next(chunks)
+        if marker and control.slot_marker() != marker:
+            marker = None
         after = control.state()
         if after.run_id != before.run_id:
             raise OSError("the server restarted while the snapshot was starting")
@@ -116,7 +127,7 @@ def _upload_snapshot(folder: Store, host: str, mounts: Mounts, task: Task) -> Ba
     # No command counts the keys at the exact moment of the fork, so the count is a range that allows for what was
     # replicated meanwhile. Replication pings also advance the offset, which adds a few keys each second.
     margin = abs(after.offset - before.offset) // _MIN_BYTES_PER_KEY
-    return Backup(
+    backup = Backup(
         object=name,
         **asdict(blob),
         time=header.time,
@@ -130,3 +141,4 @@ def _upload_snapshot(folder: Store, host: str, mounts: Mounts, task: Task) -> Ba
         least_keys=max(min(before.keys, after.keys) - margin, 0),
         most_keys=max(before.keys, after.keys) + margin,
     )
+    return backup, marker

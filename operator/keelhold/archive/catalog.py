@@ -8,24 +8,29 @@ from collections.abc import Iterable, Iterator
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from itertools import zip_longest
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from keelhold.archive.faults import Damaged, Refusal
 from keelhold.archive.layout import (
     BACKUP_RECORD,
     BACKUPS,
     BASES,
+    CLUSTER_BACKUP_RECORD,
     HEAD_RECORD,
     LOG,
     TIMELINES,
     Backup,
     Base,
+    ClusterBackup,
     Head,
     Segment,
     iso,
 )
 from keelhold.archive.store import Store
+from keelhold.archive.task import SHARDS
 from keelhold.reasons import Reason
+
+R = TypeVar("R", Backup, ClusterBackup)
 
 
 class Window(NamedTuple):
@@ -168,13 +173,32 @@ def backups_of(dataset: Store, name: str = "", *, skip_damaged: bool = False) ->
     If `name` is given, only backups with that name or that folder name are returned. A corrupt record raises `Damaged`,
     unless `skip_damaged` is set.
     """
+    return _records_of(dataset, name, Backup, BACKUP_RECORD, skip_damaged)
+
+
+def cluster_backups_of(
+    dataset: Store, name: str = "", *, skip_damaged: bool = False
+) -> list[tuple[Store, ClusterBackup]]:
+    """Does the same as `backups_of` for the dataset of a RedisCluster."""
+    return _records_of(dataset, name, ClusterBackup, CLUSTER_BACKUP_RECORD, skip_damaged)
+
+
+def _records_of(dataset: Store, name: str, kind: type[R], record: str, skip_damaged: bool) -> list[tuple[Store, R]]:
     found = []
     for each in (dataset / BACKUPS).folders():
         folder = dataset / BACKUPS / each
         with suppress(Damaged) if skip_damaged else nullcontext():
-            if name in ("", each, each.rpartition("-")[0]) and (backup := Backup.load(folder / BACKUP_RECORD)):
+            if name in ("", each, each.rpartition("-")[0]) and (backup := kind.load(folder / record)):
                 found.append((folder, backup))
     return sorted(found, key=lambda pair: pair[1].time)
+
+
+def is_cluster(dataset: Store) -> bool:
+    """True if a RedisCluster wrote this dataset, and False if a Redis did or the folder is empty."""
+    folders = dataset.folders()
+    if SHARDS in folders or TIMELINES in folders:
+        return SHARDS in folders
+    return any(name.endswith(f"/{CLUSTER_BACKUP_RECORD}") for name in (dataset / BACKUPS).names())
 
 
 def merged(windows: Iterable[Window | None]) -> list[Window]:

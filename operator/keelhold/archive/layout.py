@@ -12,7 +12,7 @@ import re
 import zlib
 from dataclasses import asdict, dataclass, fields
 from datetime import UTC, datetime
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, get_origin
 
 from keelhold.archive.faults import Damaged, Refusal
 from keelhold.archive.store import Store
@@ -22,6 +22,7 @@ FORMAT = 1
 
 BACKUPS = "backups"
 BACKUP_RECORD = "backup.json"
+CLUSTER_BACKUP_RECORD = "cluster.json"
 TIMELINES = "timelines"
 HEAD_RECORD = "timeline.json"
 BASES = "bases"
@@ -55,20 +56,24 @@ class Record:
 
         Raises `Damaged` if the record is corrupt, and `Refusal` if it is in a newer format.
         """
-        if (found := source.read_record()) is None:
-            return None
+        found = source.read_record()
+        return None if found is None else cls.from_json(found, source.path)
+
+    @classmethod
+    def from_json(cls, found: dict[str, Any], path: str) -> Self:
+        """Returns the record for the content of the object at `path`. It raises the same exceptions as `load`."""
         if isinstance(version := found.get("format"), int) and version > FORMAT:
             raise Refusal(
                 Reason.UNKNOWN_FORMAT,
-                f"{source.path} is in format {version}, which is too new for this operator; upgrade the operator",
+                f"{path} is in format {version}, which is too new for this operator; upgrade the operator",
             )
         values = {each.name: found.get(_camel(each.name), each.default) for each in fields(cls)}
-        has_valid_fields = all(type(values[each.name]) is each.type for each in fields(cls))
+        has_valid_fields = all(type(values[each.name]) is (get_origin(each.type) or each.type) for each in fields(cls))
         remedy = "delete this record to skip the data that it describes"
         if not has_valid_fields:
-            raise Damaged(source.path, f"its fields are wrong; {remedy}")
-        if found.pop("checksum", None) != _checksum(found):
-            raise Damaged(source.path, f"its checksum is wrong; {remedy}")
+            raise Damaged(path, f"its fields are wrong; {remedy}")
+        if found.get("checksum") != _checksum({name: value for name, value in found.items() if name != "checksum"}):
+            raise Damaged(path, f"its checksum is wrong; {remedy}")
         return cls(**values)
 
 
@@ -114,6 +119,34 @@ class Backup(Snapshot):
 
     The bounds differ if the member was receiving writes, because no command counts the keys at the moment of the fork.
     """
+
+
+@dataclass(frozen=True)
+class ShardBackup(Backup):
+    """The record of one shard's snapshot in the backup of a RedisCluster."""
+
+    shard: str
+    """The name of the shard."""
+    id: str
+    """The shard's own dataset ID, which is in the stamp in the snapshot."""
+    slot_marker: str
+    """The slot marker in the snapshot, as text."""
+
+
+@dataclass(frozen=True)
+class ClusterBackup(Record):
+    """The record of a RedisCluster's backup. It is written after the snapshots of all shards."""
+
+    name: str
+    """The name of the RedisBackup."""
+    time: int
+    """The Unix second of the last of the snapshots."""
+    shards: list[dict[str, Any]]
+    """The `ShardBackup` of each shard, as it is stored."""
+
+    def snapshots(self, folder: Store) -> list[ShardBackup]:
+        """Returns the records of the shards. `folder` is the backup's folder, which an error names."""
+        return [ShardBackup.from_json(each, (folder / CLUSTER_BACKUP_RECORD).path) for each in self.shards]
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,13 @@ import errno
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 from keelhold.archive import blobs, log, manifest, targets
@@ -33,24 +35,37 @@ def restore(mounts: Mounts) -> dict[str, Any]:
     The files are assembled in a temporary directory, so an interrupted restore leaves nothing for a server to load. If
     the volume already holds data, this raises `Refusal`, unless the same restore wrote that data.
     """
-    task, final = mounts.task(), mounts.data / manifest.FOLDER
-    if final.exists() or any(mounts.data.glob("*.rdb")):
-        return _earlier_result(final, task.owner)
+    task = mounts.task()
+    if earlier := earlier_result(mounts.data, task.owner):
+        return earlier
     dataset_id, plan = targets.find(Store.open(mounts, task), task)
-    _check_compatible(plan, task.engine, task.databases)
-    draft = mounts.data / "restoring"
+    check_engine(plan, task.engine)
+    if task.databases < plan.databases:
+        message = f"the source had {plan.databases} databases; set spec.config.databases to at least {plan.databases}"
+        raise Refusal(Reason.TOO_FEW_DATABASES, message)
+
+    def fill(draft: Path) -> dict[str, Any]:
+        return {"owner": task.owner, "id": dataset_id, "time": download(draft, plan), "origin": plan.origin}
+
+    return install(mounts.data, fill)
+
+
+def install(data: Path, fill: Callable[[Path], dict[str, Any]]) -> dict[str, Any]:
+    """Gives the volume an AOF, completely or not at all, and returns the result of `fill`, which it also saves.
+
+    `fill` must write the base file and the incremental file into the folder that it is given.
+    """
+    draft = data / "restoring"
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir()
     try:
-        second = _download(draft, plan, task.before_flush)
-        origin = (plan.timeline.store if plan.timeline else plan.folder).path
-        result = {"owner": task.owner, "id": dataset_id, "time": second, "origin": origin}
+        result = fill(draft)
         for name, text in ((manifest.NAME, manifest.RESTORED_CONTENT), (_RECEIPT, json.dumps(result))):
-            with _creating(draft / name) as descriptor:
+            with creating(draft / name) as descriptor:
                 os.write(descriptor, text.encode())
         _fsync_folder(draft)
-        draft.rename(final)  # This atomic step is what makes the files visible to a server.
-        _fsync_folder(mounts.data)
+        draft.rename(data / manifest.FOLDER)  # This atomic step is what makes the files visible to a server.
+        _fsync_folder(data)
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT):
             raise
@@ -62,12 +77,14 @@ def restore(mounts: Mounts) -> dict[str, Any]:
     return result
 
 
-def _earlier_result(final: Path, owner: str) -> dict[str, Any]:
-    """Returns the saved result if this same restore wrote the volume's data, and otherwise raises `Refusal`.
+def earlier_result(data: Path, owner: str) -> dict[str, Any] | None:
+    """Returns the saved result if this same restore wrote the volume's data, or None if the volume has no data.
 
-    A Job can run again after it has succeeded.
+    A Job can run again after it has succeeded. Raises `Refusal` if the volume holds any other data.
     """
-    receipt = final / _RECEIPT
+    receipt = data / manifest.FOLDER / _RECEIPT
+    if not (receipt.parent.exists() or any(data.glob("*.rdb"))):
+        return None
     if receipt.exists() and (result := json.loads(receipt.read_text()))["owner"] == owner:
         return dict(result)
     message = (
@@ -77,8 +94,8 @@ def _earlier_result(final: Path, owner: str) -> dict[str, Any]:
     raise Refusal(Reason.VOLUMES_HOLD_DATA, message)
 
 
-def _check_compatible(plan: targets.RestorePlan, engine: str, databases: int) -> None:
-    """Raises `Refusal` if a server with this engine and this number of databases cannot load the data."""
+def check_engine(plan: targets.RestorePlan, engine: str) -> None:
+    """Raises `Refusal` if a server with this engine cannot load the data."""
     snapshot = plan.snapshot
     # An AOF can contain commands that the other engine lacks, even if that engine can load the base.
     if snapshot.engine != engine and (plan.timeline or snapshot.rdb_version > _LAST_SHARED_RDB_VERSION):
@@ -87,35 +104,39 @@ def _check_compatible(plan: targets.RestorePlan, engine: str, databases: int) ->
             f"create the Redis with spec.engine set to {snapshot.engine}"
         )
         raise Refusal(Reason.WRONG_ENGINE, message)
-    needed = max(snapshot.databases, plan.timeline.head.databases if plan.timeline else 0)
-    if databases < needed:
-        message = f"the source had {needed} databases; set spec.config.databases to at least {needed}"
-        raise Refusal(Reason.TOO_FEW_DATABASES, message)
 
 
-def _download(draft: Path, plan: targets.RestorePlan, before_flush: bool) -> int:
+def download(draft: Path, plan: targets.RestorePlan) -> int:
     """Downloads the snapshot and the segments into `draft`, and returns the Unix second that the data is from."""
     snapshot = plan.snapshot
-    with _creating(draft / manifest.FIRST_BASE) as base, _creating(draft / manifest.FIRST_LOG) as commands:
-
-        def fetch(segment: Segment) -> None:
-            assert plan.timeline
-            source = plan.timeline.store / LOG / segment.path
-            blobs.download(source, commands, segment.start - plan.position, segment.end - segment.start)
-
+    with creating(draft / manifest.FIRST_BASE) as base, creating(draft / manifest.FIRST_LOG) as commands:
         with ThreadPoolExecutor(_PARALLEL_DOWNLOADS) as pool:
             loading = pool.submit(
                 blobs.download, plan.folder / snapshot.object, base, 0, snapshot.size, snapshot.sha256
             )
-            for _ in pool.map(fetch, plan.segments):
+            for _ in pool.map(partial(_fetch, commands, plan), plan.segments):
                 pass
             loading.result()
-        return _truncate_at_target(commands, plan, before_flush) if plan.segments else plan.time
+        return _truncate_at_target(commands, plan) if plan.segments else plan.time
 
 
-def _truncate_at_target(descriptor: int, plan: targets.RestorePlan, before_flush: bool) -> int:
+def second_of_flush(plan: targets.RestorePlan, scratch: Path) -> int:
+    """Returns the Unix second of the flush before which the plan ends. It downloads only one segment, to `scratch`."""
+    last_only = replace(plan, position=plan.segments[-1].start)
+    with TemporaryFile(dir=scratch) as file:
+        _fetch(file.fileno(), last_only, plan.segments[-1])
+        return _truncate_at_target(file.fileno(), last_only)
+
+
+def _fetch(descriptor: int, plan: targets.RestorePlan, segment: Segment) -> None:
+    assert plan.timeline
+    source = plan.timeline.store / LOG / segment.path
+    blobs.download(source, descriptor, segment.start - plan.position, segment.end - segment.start)
+
+
+def _truncate_at_target(descriptor: int, plan: targets.RestorePlan) -> int:
     """Truncates the downloaded AOF at the target, inside the last segment, and returns the restored Unix second."""
-    last = plan.segments[-1]
+    last, before_flush = plan.segments[-1], plan.before_flush
     earlier = [segment.last_write for segment in plan.segments if segment.end <= last.start]
     start = log.Cut(last.start - plan.position, max(earlier, default=0))
     end, last_second = last.end - plan.position, None if before_flush else plan.time
@@ -132,7 +153,7 @@ def _truncate_at_target(descriptor: int, plan: targets.RestorePlan, before_flush
 
 
 @contextmanager
-def _creating(path: Path) -> Iterator[int]:
+def creating(path: Path) -> Iterator[int]:
     """Creates a new file, yields its descriptor, and syncs the file to disk if the block succeeds."""
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o660)
     try:

@@ -9,6 +9,7 @@ import hiredis
 
 from keelhold.archive.task import SERVER_PORT, SERVER_TLS_PORT, USER, Mounts
 from keelhold.resp.replies import READ_FULL_STAMP, Fields, full_stamp, key_count
+from keelhold.resp.slots import READ_MARKER, SlotMarker
 from keelhold.resp.tls import member_context
 
 _CHUNK_BYTES = 2**19
@@ -65,24 +66,15 @@ class State:
         return self.fields.get("valkey_version") or self.fields["redis_version"]
 
 
-class Server:
-    """An authenticated connection to one member. Every failure is raised as an `OSError`. `timeout` is in seconds."""
+class Connection:
+    """A blocking connection to a server. Every failure is raised as an `OSError`.
 
-    def __init__(self, host: str, mounts: Mounts, timeout: float) -> None:
-        files, password = mounts.member_tls(), mounts.password()
-        context = member_context(*files) if files else None
-        link = socket.create_connection((host, SERVER_TLS_PORT if context else SERVER_PORT), timeout)
-        self._socket = context.wrap_socket(link) if context else link
-        self._reader = hiredis.Reader(replyError=ServerError, encoding="utf-8", errors="replace", notEnoughData=...)
-        try:
-            # NO-EVICT keeps the connection open when clients exceed maxmemory-clients. Its reply is ignored, because a
-            # member that has started from an older users file denies the command.
-            login, _ = self._pipeline(("AUTH", USER, password), ("CLIENT", "NO-EVICT", "on"))
-            if isinstance(login, ServerError):
-                raise login
-        except OSError:
-            self.close()
-            raise
+    Replies are text, unless `encoding` is None.
+    """
+
+    def __init__(self, link: socket.socket, encoding: str | None = "utf-8") -> None:
+        self._socket = link
+        self._reader = hiredis.Reader(replyError=ServerError, encoding=encoding, errors="replace", notEnoughData=...)
 
     def __enter__(self) -> Self:
         return self
@@ -93,12 +85,43 @@ class Server:
     def close(self) -> None:
         self._socket.close()
 
-    def run(self, *command: str | int) -> Any:
+    def run(self, *command: str | bytes | int) -> Any:
         """Runs one command and returns its reply. Raises `ServerError` for an error reply."""
         (reply,) = self._pipeline(command)
         if isinstance(reply, ServerError):
             raise reply
         return reply
+
+    def _pipeline(self, *commands: tuple[str | bytes | int, ...]) -> list[Any]:
+        self._socket.sendall(b"".join(hiredis.pack_command(cast(Any, command)) for command in commands))
+        replies: list[Any] = []
+        while len(replies) < len(commands):
+            if (reply := self._reader.gets()) is not ...:
+                replies.append(reply)
+            elif data := self._socket.recv(2**16):
+                self._reader.feed(data)
+            else:
+                raise ServerError("the server closed the connection")
+        return replies
+
+
+class Server(Connection):
+    """An authenticated connection to one member. `timeout` is in seconds."""
+
+    def __init__(self, host: str, mounts: Mounts, timeout: float) -> None:
+        files, password = mounts.member_tls(), mounts.password()
+        context = member_context(*files) if files else None
+        link = socket.create_connection((host, SERVER_TLS_PORT if context else SERVER_PORT), timeout)
+        super().__init__(context.wrap_socket(link) if context else link)
+        try:
+            # NO-EVICT keeps the connection open when clients exceed maxmemory-clients. Its reply is ignored, because a
+            # member that has started from an older users file denies the command.
+            login, _ = self._pipeline(("AUTH", USER, password), ("CLIENT", "NO-EVICT", "on"))
+            if isinstance(login, ServerError):
+                raise login
+        except OSError:
+            self.close()
+            raise
 
     def state(self) -> State:
         """Returns the member's stamp and INFO, which are read in one round trip."""
@@ -112,6 +135,10 @@ class Server:
                 raise reply
         dataset_id, epoch, _, promoted_at, _ = full_stamp(stamp) or ("", 0, 0, 0, "")
         return State(Fields(str(info)), key_count(str(info)), dataset_id, epoch, promoted_at)
+
+    def slot_marker(self) -> SlotMarker | None:
+        """Returns the slot marker in the member's data, or None if the data has none."""
+        return SlotMarker.parse(*self._pipeline(READ_MARKER))
 
     def snapshot(self) -> Iterator[bytes]:
         """Makes the server fork now, and yields the RDB file in chunks. Raises `OSError` if the file is incomplete."""
@@ -127,18 +154,6 @@ class Server:
                 yield from _read_exactly(stream, int(line[1:]))
             else:
                 raise ServerError(line[1:].decode(errors="replace").strip() or "the server closed the connection")
-
-    def _pipeline(self, *commands: tuple[str | int, ...]) -> list[Any]:
-        self._socket.sendall(b"".join(hiredis.pack_command(cast(Any, command)) for command in commands))
-        replies: list[Any] = []
-        while len(replies) < len(commands):
-            if (reply := self._reader.gets()) is not ...:
-                replies.append(reply)
-            elif data := self._socket.recv(2**16):
-                self._reader.feed(data)
-            else:
-                raise ServerError("the server closed the connection")
-        return replies
 
 
 def _read_until_mark(stream: Any, mark: bytes) -> Iterator[bytes]:

@@ -19,7 +19,7 @@ from keelhold.reasons import Reason
 _MIN_PART_BYTES = 5 * 2**20
 _MAX_PARTS = 9000  # The storage services allow 10,000 parts in one upload.
 _CHUNK_BYTES = 2**20
-_MAX_RECORD_BYTES = 2**16
+_MAX_RECORD_BYTES = _CHUNK_BYTES
 
 
 class Missing(Damaged):
@@ -45,7 +45,8 @@ class Store:
     def open(cls, mounts: Mounts, task: Task, contact: Contact | None = None) -> Self:
         """Returns the folder `<store.url>/<namespace>/<Redis name>`, which contains a folder for each dataset ID.
 
-        Every request is recorded in `contact`.
+        For a shard's sidecar, it returns the folder that has the same role for that shard. Every request is recorded
+        in `contact`.
         """
         credentials = mounts.credentials()
         try:
@@ -57,7 +58,8 @@ class Store:
             )
             raise Fault(Reason.STORE_CREDENTIALS, message) from None
         secrets = tuple(filter(None, credentials.values()))
-        return cls(client, secrets, f"{task.namespace}/{task.redis}", contact or Contact())
+        path = "/".join(filter(None, (task.namespace, task.redis, task.shard_folder)))
+        return cls(client, secrets, path, contact or Contact())
 
     def __truediv__(self, name: str) -> Self:
         return replace(self, path=f"{self.path}/{name}")

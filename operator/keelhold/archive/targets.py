@@ -4,9 +4,11 @@ This module only reads. If the target could be in more than one dataset, it refu
 """
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol, TypeVar
 
-from keelhold.archive.catalog import Timeline, backups_of, merged, timelines_of
+from keelhold.archive.catalog import Timeline, backups_of, is_cluster, merged, timelines_of
 from keelhold.archive.faults import Fault, Refusal
 from keelhold.archive.layout import BASES, Backup, Base, Segment, Snapshot, iso
 from keelhold.archive.store import Missing, Store
@@ -32,6 +34,28 @@ class RestorePlan:
     position: int = 0
     """The snapshot's byte offset in the timeline's AOF."""
     segments: tuple[Segment, ...] = ()
+    before_flush: bool = False
+    """True to stop before the last flush in the last segment."""
+
+    @property
+    def origin(self) -> str:
+        """The path of the timeline or the backup."""
+        return (self.timeline.store if self.timeline else self.folder).path
+
+    @property
+    def databases(self) -> int:
+        """The number of databases that a server needs in order to load the data."""
+        return max(self.snapshot.databases, self.timeline.head.databases if self.timeline else 0)
+
+
+class Plan(Protocol):
+    """What `choose_dataset` needs to know about the plan for restoring a Redis or a RedisCluster."""
+
+    @property
+    def time(self) -> int: ...
+
+
+P = TypeVar("P", bound=Plan)
 
 
 def find(store: Store, task: Task) -> tuple[str, RestorePlan]:
@@ -41,17 +65,24 @@ def find(store: Store, task: Task) -> tuple[str, RestorePlan]:
     if the task names no dataset and several have a continuous archive. This can wait up to a minute for a running
     archive to reach the target, and raises `Fault` if the archive is still behind.
     """
+    return choose_dataset(store, task, _plan_for_redis, timelines_of)
+
+
+def choose_dataset(
+    store: Store, task: Task, plan_in: Callable[[Store, Task], P | str], timelines_in: Callable[[Store], list[Timeline]]
+) -> tuple[str, P]:
+    """Does the work of `find`. `plan_in` returns the plan for one dataset, or a clause that says why there is none."""
     found, missed = {}, []
     dataset_ids = [task.id] if task.id else store.folders()
-    if task.before_flush and len(logged := {i: each for i in dataset_ids if (each := timelines_of(store / i))}) > 1:
+    if task.before_flush and len(logged := {i: each for i in dataset_ids if (each := timelines_in(store / i))}) > 1:
         # The intended dataset may have no flush, and a flush in another dataset would then be restored instead.
-        raise _ambiguous(store, {dataset_id: _coverage(timelines) for dataset_id, timelines in logged.items()})
+        raise _ambiguous(store, {dataset_id: coverage(timelines) for dataset_id, timelines in logged.items()})
     for dataset_id in dataset_ids:
-        outcome = _plan_for(store / dataset_id, task)
-        if isinstance(outcome, RestorePlan):
-            found[dataset_id] = outcome
-        else:
+        outcome = plan_in(store / dataset_id, task)
+        if isinstance(outcome, str):
             missed.append(f"in dataset {dataset_id}, {outcome}")
+        else:
+            found[dataset_id] = outcome
     if len(found) > 1:
         raise _ambiguous(
             store, {dataset_id: f"it would be restored to {iso(plan.time)}" for dataset_id, plan in found.items()}
@@ -74,20 +105,27 @@ def _ambiguous(store: Store, choices: dict[str, str]) -> Refusal:
     )
 
 
-def _plan_for(dataset: Store, task: Task) -> RestorePlan | str:
+def _plan_for_redis(dataset: Store, task: Task) -> RestorePlan | str:
+    outcome = plan_for(dataset, task)
+    if isinstance(outcome, str) and is_cluster(dataset):
+        return "the data is that of a RedisCluster, which can be restored only into a RedisCluster"
+    return outcome
+
+
+def plan_for(dataset: Store, task: Task) -> RestorePlan | str:
     """Returns the plan for the task's target in one dataset, or a clause that says why there is no plan."""
     if task.from_backup:
         backups = backups_of(dataset, task.backup)
         return _plan_backup(*backups[-1]) if backups else f"there is no backup {task.backup}".strip()
-    timelines = _wait_for_archive(dataset, min(task.asked_at, task.time or task.asked_at))
+    timelines = wait_for_archive(dataset, min(task.asked_at, task.time or task.asked_at))
     if task.before_flush:
-        return _plan_before_flush(timelines) or f"no FLUSHALL or FLUSHDB was found ({_coverage(timelines)})"
+        return plan_before_flush(timelines) or f"no FLUSHALL or FLUSHDB was found ({coverage(timelines)})"
     if task.time is not None:
-        return _plan_at_time(timelines, task.time) or f"{iso(task.time)} cannot be restored ({_coverage(timelines)})"
-    return _plan_latest(dataset, timelines) or "there is no usable backup and no continuous archive"
+        return plan_at_time(timelines, task.time) or f"{iso(task.time)} cannot be restored ({coverage(timelines)})"
+    return plan_latest(dataset, timelines) or "there is no usable backup and no continuous archive"
 
 
-def _wait_for_archive(dataset: Store, second: int) -> list[Timeline]:
+def wait_for_archive(dataset: Store, second: int) -> list[Timeline]:
     """Returns the timelines once the archive has reached the Unix time `second`, or at once if it is not running.
 
     The archive of a running source is a few seconds behind, and those seconds may contain the write that matters.
@@ -118,12 +156,12 @@ def _require_base(newest: Timeline, timelines: list[Timeline]) -> None:
     if not newest.bases:
         message = (
             f"the member that became the primary at {iso(newest.head.since)} has not uploaded its base snapshot yet; "
-            f"if that member is lost, restore to a specific time ({_coverage(timelines)})"
+            f"if that member is lost, restore to a specific time ({coverage(timelines)})"
         )
         raise Fault(Reason.ARCHIVE_BEHIND, message)
 
 
-def _plan_latest(dataset: Store, timelines: list[Timeline]) -> RestorePlan | None:
+def plan_latest(dataset: Store, timelines: list[Timeline]) -> RestorePlan | None:
     """Returns the plan for the latest write, from a backup or the archive, or None if there is neither."""
     backups, newest = backups_of(dataset, skip_damaged=True), _newest(timelines)
     if newest is None:
@@ -139,7 +177,7 @@ def _plan_latest(dataset: Store, timelines: list[Timeline]) -> RestorePlan | Non
     )
 
 
-def _plan_at_time(timelines: list[Timeline], second: int) -> RestorePlan | None:
+def plan_at_time(timelines: list[Timeline], second: int) -> RestorePlan | None:
     """Returns the plan for every write up to the end of `second`, or None if no timeline covers that second."""
     covering = [each for each in timelines if (window := each.window) and window.first <= second <= window.last]
     if not covering:
@@ -150,7 +188,7 @@ def _plan_at_time(timelines: list[Timeline], second: int) -> RestorePlan | None:
     return _plan_replay(covering[0], base, covering[0].head.position, second)
 
 
-def _plan_before_flush(timelines: list[Timeline]) -> RestorePlan | None:
+def plan_before_flush(timelines: list[Timeline]) -> RestorePlan | None:
     """Returns the plan for every write before the last FLUSHALL or FLUSHDB, or None if there is no flush."""
     if (newest := _newest(timelines)) is None:
         return None
@@ -164,7 +202,12 @@ def _plan_before_flush(timelines: list[Timeline]) -> RestorePlan | None:
                 list(timeline.chain(file, timeline.head.position))
                 before = tuple(timeline.chain(base.position, last.start))
                 return RestorePlan(
-                    *_snapshot(timeline, base), last.last_write, timeline, base.position, (*before, last)
+                    *_snapshot(timeline, base),
+                    last.last_write,
+                    timeline,
+                    base.position,
+                    (*before, last),
+                    before_flush=True,
                 )
     return None
 
@@ -186,7 +229,7 @@ def _snapshot(timeline: Timeline, base: Base) -> tuple[Store, Snapshot]:
     raise Missing(record.path)
 
 
-def _coverage(timelines: list[Timeline]) -> str:
+def coverage(timelines: list[Timeline]) -> str:
     """Returns a clause for a message, which says what times the timelines can restore."""
     windows = merged(timeline.window for timeline in timelines)
     shown = ", and ".join(map(str, windows[-_MAX_WINDOWS_SHOWN:]))

@@ -10,14 +10,23 @@ from typing import Any, Self
 
 TASK_PATH = "/etc/keelhold-task"
 CREDENTIALS_PATH = "/etc/keelhold-store"
+SCRATCH_PATH = "/scratch"
+"""The folder that a Job's container shares with a temporary server. The next four names are those of files in it."""
+START_FILE = "start"
+STOP_FILE = "stop"
+STOPPED_FILE = "stopped"
+SOCKET_FILE = "socket"
 TASK_FILE = "task.json"
 PASSWORD_FILE = "backup-password"
 CA_FILE = "ca.crt"
 MEMBER_TLS_FILES = ("member.crt", "member.key", "member-ca.crt")
+SHARDS = "shards"
 USER = "keelhold-backup"
 SERVER_PORT = 6379
 SERVER_TLS_PORT = 6380
 REPORT_PORT = 16390
+
+_CLUSTER_FIELDS = ("shard_folder", "shards", "slots")
 
 
 @dataclass(frozen=True)
@@ -44,7 +53,7 @@ class Task(Instructions):
     """The object storage settings, in the same form as `spec.backup.store`."""
     namespace: str
     redis: str
-    """The name of the Redis in `namespace` that the data belongs to. For a restore, both name the source."""
+    """The Redis or RedisCluster in `namespace` that the data belongs to. For a restore, both name the source."""
     id: str = ""
     """The dataset ID. A restore can leave it empty if only one dataset contains the target."""
     engine: str = ""
@@ -77,6 +86,23 @@ class Task(Instructions):
     max_age: int | None = None
     """The number of seconds for which the continuous archive is retained, or None to retain it forever."""
 
+    shard_folder: str = ""
+    """For the sidecar of a RedisCluster's shard, the folder of the shard's archives, below that of the cluster."""
+    shards: list[dict[str, Any]] = field(default_factory=list)
+    """For a backup of a RedisCluster, each shard's `name`, dataset `id` and `hosts`."""
+    slots: str = ""
+    """For a restore into a shard of a RedisCluster, the hash slots whose keys the shard gets."""
+
+    def dumps(self) -> str:
+        # The unused fields for a RedisCluster are left out, so that an upgrade does not change the task of a Redis.
+        values = {name: value for name, value in asdict(self).items() if value or name not in _CLUSTER_FIELDS}
+        return json.dumps(values, sort_keys=True)
+
+
+def shard_folder(cluster_id: str, number: int) -> str:
+    """Returns the value of `Task.shard_folder` for a shard of the RedisCluster that has this dataset ID."""
+    return f"{cluster_id}/{SHARDS}/{number}"
+
 
 @dataclass(frozen=True)
 class Mounts:
@@ -87,6 +113,10 @@ class Mounts:
     @property
     def data(self) -> Path:
         return self.root / "data"
+
+    @property
+    def scratch(self) -> Path:
+        return self.root / SCRATCH_PATH.lstrip("/")
 
     @property
     def result(self) -> Path:

@@ -236,6 +236,5 @@ class Watcher:
 
 def destination_of(task: Task) -> str:
     """Returns a string that identifies where the task's data is stored, so that a change of bucket is noticed."""
-    return " ".join(
-        [*(task.store.get(part, "") for part in ("endpoint", "account", "url")), task.namespace, task.redis]
-    )
+    bucket = (task.store.get(part, "") for part in ("endpoint", "account", "url"))
+    return " ".join([*bucket, task.namespace, task.redis, *filter(None, [task.shard_folder])])

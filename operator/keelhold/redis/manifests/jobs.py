@@ -10,7 +10,7 @@ from keelhold.api.redis import Redis
 from keelhold.api.sizing import container_resources
 from keelhold.api.store import Store
 from keelhold.archive.faults import REFUSAL_EXIT_CODE
-from keelhold.archive.task import Task
+from keelhold.archive.task import SCRATCH_PATH, SOCKET_FILE, START_FILE, STOP_FILE, STOPPED_FILE, Task
 from keelhold.redis import names
 from keelhold.redis.manifests import archive
 from keelhold.redis.manifests.labels import identity_labels
@@ -26,6 +26,8 @@ _RETRIES = 3
 DEADLINE_SECONDS = 12 * 3600
 _PLACEMENT = {"labels", "annotations", "node_selector", "tolerations", "affinity", "scheduler_name"}
 _IDENTITY = {"service_account_name", "image_pull_secrets", "security_context", "container_security_context"}
+_SCRATCH_VOLUME = {"name": "scratch", "emptyDir": {}}
+_SCRATCH_MOUNT = {"name": "scratch", "mountPath": SCRATCH_PATH}
 
 
 def job_options(options: PodOptions) -> Json:
@@ -66,17 +68,22 @@ class Jobs:
         return cls(redis.metadata.name, platform, redis.spec.pod, resources, store, redis.metadata.namespace)
 
     def backup(self, task: Task, *, is_secure: bool) -> Json:
-        """Returns the spec of a Job that uploads a snapshot of a member. With `is_secure`, it connects with TLS."""
+        """Returns the spec of a Job that uploads a snapshot of a member, or of one member of each of the task's shards.
+
+        With `is_secure`, it connects with TLS.
+        """
         volumes = archive.volumes(self.store, self.group, is_secure=is_secure)
-        return self._spec(task, [self._container("backup")], volumes)
+        return self._spec(task, [self._container("backup-cluster" if task.shards else "backup")], volumes)
 
     def deletion(self, task: Task) -> Json:
         """Returns the spec of a Job that deletes the task's data from object storage."""
         return self._spec(task, [self._container("delete")], archive.volumes(self.store))
 
-    def lookup(self, task: Task) -> Json:
+    def lookup(self, task: Task, *, is_cluster: bool = False) -> Json:
         """Returns the spec of a Job that finds the backup of a recreated RedisBackup in object storage."""
-        return self._spec(task, [self._container("lookup")], archive.volumes(self.store))
+        return self._spec(
+            task, [self._container("lookup-cluster" if is_cluster else "lookup")], archive.volumes(self.store)
+        )
 
     def restore(self, task: Task, claim: str) -> Json:
         """Returns the spec of a Job that restores data into the PVC named `claim`."""
@@ -88,6 +95,21 @@ class Jobs:
         server = self._loading_server(task, image, resources, modules)
         containers = [self._container("restore", archive.DATA_MOUNT), server]
         return self._spec(task, containers, [{"name": "data", "emptyDir": {}}, *archive.volumes(self.store)])
+
+    def shard_restore(
+        self, task: Task, claim: str, image: str, resources: Resources, modules: Sequence[Module]
+    ) -> Json:
+        """Returns the spec of a Job that restores the task's slots into the PVC named `claim`, through a server."""
+        data = {"name": "data", "persistentVolumeClaim": {"claimName": claim}}
+        container = self._container("restore-shard", archive.DATA_MOUNT, _SCRATCH_MOUNT)
+        server = self._scratch_server(task, image, resources, modules)
+        return self._spec(task, [container], [data, _SCRATCH_VOLUME, *archive.volumes(self.store)], beside=server)
+
+    def cluster_verification(self, task: Task, image: str, resources: Resources, modules: Sequence[Module]) -> Json:
+        """Returns the spec of a Job that loads the snapshots of a RedisCluster's backup in a server, one at a time."""
+        container = self._container("verify-cluster", _SCRATCH_MOUNT)
+        server = self._scratch_server(task, image, resources, modules)
+        return self._spec(task, [container], [_SCRATCH_VOLUME, *archive.volumes(self.store)], beside=server)
 
     def sized(self, spec: Json, server: Resources | None = None) -> JobSpec:
         """Pairs a Job's unchanged spec with the resources that the user has set, so that only defaults are adjusted.
@@ -122,27 +144,47 @@ class Jobs:
             f"{{ {client} fcall_ro {STAMP_FUNCTION} 0; echo $keys; }} >/dev/termination-log; "
             f"{client} shutdown nosave; wait"
         )
+        return self._server(script, image, resources, archive.DATA_MOUNT)
+
+    def _scratch_server(self, task: Task, image: str, resources: Resources, modules: Sequence[Module]) -> Json:
+        """Returns a container with the server that `keelhold.archive.sharded.scratch_server` drives.
+
+        The server starts once the archive container has written the number of databases that the source's data needs.
+        """
+        flags = f"--port 0 --unixsocket {SOCKET_FILE} --save '' --enable-debug-command yes --aof-load-truncated no"
+        flags = " ".join([flags, "--loglevel warning", '--databases "$databases"', *load_arguments(modules)])
+        script = (
+            f"until [ -e {START_FILE} ]; do [ ! -e {STOP_FILE} ] || exit 0; sleep 0.1; done; "
+            f"read -r databases <{START_FILE}; {ENTRYPOINT} {task.engine.lower()}-server {flags}; "
+            f"code=$?; : >{STOPPED_FILE}; exit $code"
+        )
+        return self._server(script, image, resources, _SCRATCH_MOUNT)
+
+    def _server(self, script: str, image: str, resources: Resources, mount: dict[str, str]) -> Json:
         return present(
             {
                 "name": names.CONTAINER,
                 "image": image,
                 "imagePullPolicy": self.options.image_pull_policy,
                 "command": ["sh", "-c", script],
-                "workingDir": names.DATA_PATH,
+                "workingDir": mount["mountPath"],
                 "resources": container_resources(resources),
                 "securityContext": RESTRICTED | self.options.container_security_context,
-                "volumeMounts": [archive.DATA_MOUNT],
+                "volumeMounts": [mount],
             }
         )
 
-    def _spec(self, task: Task, containers: list[Json], volumes: list[Json]) -> Json:
-        """Returns the spec of a Job that runs the containers in order. All but the last are init containers."""
+    def _spec(self, task: Task, containers: list[Json], volumes: list[Json], beside: Json | None = None) -> Json:
+        """Returns the spec of a Job that runs the containers in order. All but the last are init containers.
+
+        The container `beside` runs at the same time as the last one.
+        """
         options = self.options
         pod = {
             "restartPolicy": "Never",
             "terminationGracePeriodSeconds": 5,
             "initContainers": containers[:-1],
-            "containers": containers[-1:],
+            "containers": [containers[-1], *filter(None, [beside])],
             "volumes": volumes,
             # Only the node affinity is copied, because the members' anti-affinity could leave no node for a Job.
             "affinity": present({"nodeAffinity": options.affinity.get("nodeAffinity")}),
