@@ -13,6 +13,7 @@ from hack.testkit.backups import start_backup
 from hack.testkit.group import Group
 from hack.testkit.handle import eventually
 from hack.testkit.operator_process import free_addresses
+from hack.testkit.sharded import Sharded
 from hack.toolchain.promtool import promtool
 from hack.toolchain.shell import ROOT, ToolError
 from keelhold.api.base import Kind
@@ -96,7 +97,7 @@ def dashboard_queries(group):
     dashboard = json.loads((ROOT / "config/grafana/keelhold.json").read_text())
     queries = [target["expr"] for panel in dashboard["panels"] for target in panel.get("targets", ())]
     queries += [found[1] for v in dashboard["templating"]["list"] if (found := re.search(r"\((.*), \w+\)", v["query"]))]
-    variables = {"namespace": group.namespace, "redis": group.name, "__rate_interval": "5m"}
+    variables = {"namespace": group.namespace, "redis": group.name, "rediscluster": ".+", "__rate_interval": "5m"}
     return [re.sub(r"\$(\w+)", lambda found: variables[found[1]], query) for query in queries]
 
 
@@ -128,8 +129,10 @@ def test_prometheus_has_data_for_every_panel_and_alert(group, store, node, opera
     rules = resources.alert_rules(HOME)
     backup = {"store": store, "schedule": "0 0 29 2 *", "continuous": {"enabled": True}}
     group.create(size=3, resources={"limits": {"memory": "256Mi"}}, backup=backup, tls={"enabled": True})
+    cluster = Sharded(group.kube, group.namespace, "carts").create(shards=1, size=1)
     with prometheus(tmp_path, job, rules) as query:
         fill(group.wait_until_ready())
+        cluster.wait_until_ready()
         eventually(lambda: query("keelhold_redis_failovers_total"), "a scrape before the failover")
         start_backup(group).wait_for("Verified")
         fail_over(group, node)
@@ -145,6 +148,11 @@ def test_prometheus_has_data_for_every_panel_and_alert(group, store, node, opera
         assert [name for name in set(re.findall(r"keelhold_\w+", expressions)) if not query(name)] == []
         alerts = 'ALERTS{alertname!~".*Slow"}'  # The *Slow alerts depend on the machine's speed.
         eventually(lambda: not query(alerts), lambda: f"no alert; there is {query(alerts)}", timeout=20)
+
+        assert query('keelhold_redis_certificate_expiry_timestamp_seconds{redis="carts"} > time()')
+        assert query('keelhold_rediscluster_shard_slots{redis="carts.0"} == 16384')
+        cluster.delete()
+        eventually(lambda: not query('{rediscluster="carts"}'), "the cluster's series to disappear", timeout=20)
 
         of_group = f'{{redis="{group.name}"}} or {{name="{group.name}"}}'
         assert {result["metric"]["namespace"] for result in query(f"count by (namespace) ({of_group})")} == {

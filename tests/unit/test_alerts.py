@@ -16,6 +16,7 @@ ALERTS = {rule["alert"]: rule for group in RULES["groups"] for rule in group["ru
 OPERATOR = {"namespace": "ops"}
 GROUP = {"namespace": "shop", "redis": "cart"}
 MEMBER = GROUP | {"member": "cart-0"}
+CLUSTER = {"namespace": "shop", "rediscluster": "cart"}
 OBJECT = {"kind": "Redis", "namespace": "shop", "name": "cart"}
 
 
@@ -114,10 +115,39 @@ CASES = {
         GROUP,
         [series("redis_certificate_expiry_timestamp_seconds", GROUP, 6 * 86400, 8 * 86400)],
     ),
+    "KeelholdClusterSlotsUnserved": (CLUSTER, [series("rediscluster_unserved_slots", CLUSTER, 1, 0)]),
+    "KeelholdClusterReshardingHeld": (CLUSTER, [series("rediscluster_resharding_held", CLUSTER, 1, 0)]),
+    "KeelholdClusterReshardingStuck": (
+        CLUSTER,
+        [
+            series("rediscluster_slots_to_move", CLUSTER, 900, "900-1"),
+            series("rediscluster_resharding_held", CLUSTER, 0),
+        ],
+    ),
     "KeelholdBackupFailed": (GROUP, [series("redis_backup_failed", GROUP, 1, 0)]),
     "KeelholdBackupLate": (GROUP, [series("redis_backup_due_timestamp_seconds", GROUP, -2000, -1400)]),
     "KeelholdBackupUnverified": (GROUP, [series("redis_backup_unverified", GROUP, 1, 0)]),
     "KeelholdArchiveLag": (GROUP, [series("redis_archive_lag_seconds", GROUP, 130, 110)]),
+}
+
+# In these cases, the alert's own series shows the fault throughout, and another series decides whether it matters.
+SHARD, CLUSTER_OBJECT = GROUP | {"redis": "cart.3"}, OBJECT | {"kind": "RedisCluster"}
+EXCEPTIONS = {
+    "KeelholdObjectNotReady": (
+        CLUSTER_OBJECT,
+        [
+            series("object_condition", CLUSTER_OBJECT, 0, condition="Ready"),
+            series("rediscluster_slots_to_move", CLUSTER, 0, 900),
+        ],
+    ),
+    "KeelholdRedisNotWritable": (
+        SHARD,
+        [series("redis_writable", SHARD, 0), series("rediscluster_shard_slots", CLUSTER | SHARD, 1, 0)],
+    ),
+    "KeelholdClusterReshardingStuck": (
+        CLUSTER,
+        [series("rediscluster_slots_to_move", CLUSTER, 900), series("rediscluster_resharding_held", CLUSTER, 0, 1)],
+    ),
 }
 
 
@@ -137,9 +167,15 @@ def scenario(name, inputs, expected):
     }
 
 
-@pytest.mark.parametrize("name", ALERTS)
-def test_an_alert_fires_on_its_fault_and_not_without(program, tmp_path, name):
-    labels, inputs = CASES[name]
+@pytest.mark.parametrize(
+    ("name", "cases"),
+    [
+        *(pytest.param(name, CASES, id=name) for name in ALERTS),
+        *(pytest.param(name, EXCEPTIONS, id=f"{name}-exception") for name in EXCEPTIONS),
+    ],
+)
+def test_an_alert_fires_on_its_fault_and_not_without(program, tmp_path, name, cases):
+    labels, inputs = cases[name]
     annotations = {
         key: re.sub(r"{{ \$labels\.(\w+) }}", lambda found: labels[found[1]], text)
         for key, text in ALERTS[name]["annotations"].items()

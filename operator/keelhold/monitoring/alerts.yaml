@@ -45,8 +45,14 @@ groups:
           summary: >-
             The event loop of operator pod {{ $labels.pod }} lags by more than 0.5 seconds, which delays failover.
           runbook: docs/monitoring.md#keelholdeventloopslow
+      # A RedisCluster is not Ready while its slots move, which can take hours. Other alerts cover that time.
       - alert: KeelholdObjectNotReady
-        expr: max by (kind, namespace, name) (keelhold_object_condition{condition="Ready"}) == 0
+        expr: |
+          max by (kind, namespace, name) (keelhold_object_condition{condition="Ready"}) == 0
+            unless on (kind, namespace, name) label_replace(
+              label_replace(keelhold_rediscluster_slots_to_move > 0, "name", "$1", "rediscluster", "(.+)"),
+              "kind", "RedisCluster", "", ""
+            )
         for: 30m
         labels: {severity: warning}
         annotations:
@@ -54,8 +60,11 @@ groups:
           runbook: docs/monitoring.md#keelholdobjectnotready
   - name: keelhold-redis
     rules:
+      # No client depends on a shard that has no slots, such as one that is being added.
       - alert: KeelholdRedisNotWritable
-        expr: max by (namespace, redis) (keelhold_redis_writable) == 0
+        expr: |
+          max by (namespace, redis) (keelhold_redis_writable) == 0
+            unless on (namespace, redis) keelhold_rediscluster_shard_slots == 0
         for: 3m
         labels: {severity: critical}
         annotations:
@@ -184,6 +193,38 @@ groups:
         annotations:
           summary: "The TLS certificate of Redis {{ $labels.namespace }}/{{ $labels.redis }} expires within 7 days."
           runbook: docs/monitoring.md#keelholdrediscertificateexpiring
+  - name: keelhold-redisclusters
+    rules:
+      - alert: KeelholdClusterSlotsUnserved
+        expr: max by (namespace, rediscluster) (keelhold_rediscluster_unserved_slots) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: >-
+            RedisCluster {{ $labels.namespace }}/{{ $labels.rediscluster }} is not accepting writes to some or all of
+            its hash slots.
+          runbook: docs/monitoring.md#keelholdclusterslotsunserved
+      - alert: KeelholdClusterReshardingHeld
+        expr: max by (namespace, rediscluster) (keelhold_rediscluster_resharding_held) == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            The resharding of RedisCluster {{ $labels.namespace }}/{{ $labels.rediscluster }} is held until someone
+            acts.
+          runbook: docs/monitoring.md#keelholdclusterreshardingheld
+      - alert: KeelholdClusterReshardingStuck
+        expr: |
+          max by (namespace, rediscluster) (keelhold_rediscluster_slots_to_move) > 0
+            and changes(max by (namespace, rediscluster) (keelhold_rediscluster_slots_to_move)[10m:1m]) == 0
+            unless on (namespace, rediscluster) keelhold_rediscluster_resharding_held == 1
+        for: 20m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            RedisCluster {{ $labels.namespace }}/{{ $labels.rediscluster }} has slots left to move, but has moved none
+            for 30 minutes.
+          runbook: docs/monitoring.md#keelholdclusterreshardingstuck
   - name: keelhold-backups
     rules:
       - alert: KeelholdBackupFailed
