@@ -12,10 +12,11 @@ import yaml
 
 from hack.codegen import directives
 from hack.codegen.generate import dump_yaml
-from hack.infra.kube import kubectl_command
+from hack.infra.kube import Kube, kubectl_command
 from hack.testkit.group import Group
-from hack.testkit.handle import eventually
+from hack.testkit.handle import Handle, eventually
 from hack.toolchain.shell import ROOT, ToolError
+from keelhold.api.cluster import RedisCluster
 from keelhold.api.redis import Redis
 from keelhold.pki.issue import issue
 from keelhold.runtime.client import path_of
@@ -134,6 +135,44 @@ def test_defaults_errors_warnings_and_policy_reach_kubectl(webhooks):
         with pytest.raises(Invalid, match=rf"spec.rules\[0\]: only .* and the engine is {engine}"):
             user_of(group, group.name, rules=[foreign])
         assert user_of(group, group.name, rules=[own]).body()
+
+
+def test_a_cluster_is_reviewed_and_only_the_operator_writes_its_shards(webhooks, kube, operator_kubeconfig):
+    namespace = webhooks.namespace
+    # This cluster is older than the policy, which its shards would not pass.
+    carts = Handle(kube, namespace, "carts", RedisCluster.kind).create(shards=1, size=1, image="example.test/valkey:9")
+    webhooks.start("--allowed-images=docker.io/valkey/*")
+    sample = (ROOT / "config/samples/rediscluster.yaml").read_text().replace("carts", "shop")
+    assert apply(webhooks, sample)[0]["resources"]["limits"] == {"memory": "512Mi"}
+    _, refusal = apply(webhooks, sample.replace("shards: 3", "shards: 33\n  sentinel: {enabled: true}"))
+    assert re.search("(?s)spec.sentinel: a RedisCluster has no .* spec.shards: .* at most 32", refusal), refusal
+
+    Group(kube, namespace, "shop").create(paused=True)
+    assert "a Redis in this namespace has the same name" in apply(webhooks, sample)[1]
+    with pytest.raises(Invalid, match="a RedisCluster in this namespace has the same name"):
+        Group(kube, namespace, "carts").create()
+
+    shard = Group(kube, namespace, "carts.0")
+    spec = eventually(shard.body, "the operator to create the shard")["spec"]
+    assert (spec["image"], "limits" in spec.get("resources", {})) == ("example.test/valkey:9", False)
+    with pytest.raises(Invalid, match="kubectl edit rediscluster carts"):
+        shard.edit(size=3)
+    shard.annotate({"keelhold.io/switchover": "carts.0-0"})
+
+    def dry_run(client, *flags, **metadata):
+        body = {"apiVersion": Redis.kind.api_version, "kind": "Redis", "spec": spec}
+        manifest = dump_yaml(body | {"metadata": {"name": "carts.1", "namespace": namespace} | metadata})
+        return client.kubectl("create", "--dry-run=server", *flags, "-f", "-", stdin=manifest)
+
+    assert "created" in dry_run(Kube(operator_kubeconfig))
+    with pytest.raises(ToolError, match=r"only the operator may set spec.shard"):
+        dry_run(kube)
+    with pytest.raises(ToolError, match="is not an allowed image"):
+        dry_run(kube, "--field-manager=keelhold")
+    del spec["image"]
+    assert "created" in dry_run(kube, "--field-manager=keelhold")
+    assert "created" in dry_run(kube, labels={"velero.io/restore-name": "monday"})
+    carts.delete()
 
 
 def test_admission_fails_closed_only_for_our_kinds_and_a_finalizer_can_still_be_removed(webhooks, kube):

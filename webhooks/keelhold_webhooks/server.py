@@ -90,7 +90,7 @@ async def _with_referenced(rules: Rules, request: Json, reader: ReferenceReader 
     """Returns the rules for this request, with the object that they refer to if the request changes the spec."""
     spec = request["object"].get("spec")
     is_changed = isinstance(spec, dict) and spec != (request.get("oldObject") or {}).get("spec")
-    if not (reader and is_changed and (reference := rules.reference(request["object"]))):
+    if not (reader and is_changed and "namespace" in request and (reference := rules.reference(request["object"]))):
         return rules
     kind, name = reference
     return rules.with_referenced(await reader.read(kind, Key(request["namespace"], name)))
