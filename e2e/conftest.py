@@ -8,6 +8,7 @@ import pytest
 
 from e2e.deployment import Deployment
 from e2e.pages import chromium
+from e2e.shards import ShardedService
 from hack.deploy import targets
 from hack.infra.kube import NAMESPACE, Kube
 from hack.infra.products import OPERATOR
@@ -82,6 +83,11 @@ def new_handle(kube, operator):
 @pytest.fixture
 def new_group(new_handle):
     return lambda: new_handle(partial(Group, name="shop"))
+
+
+@pytest.fixture
+def sharded(new_handle):
+    return new_handle(partial(ShardedService, name="shop"))
 
 
 @pytest.fixture
