@@ -335,7 +335,16 @@ spec:
       description: A RedisCluster runs Redis or Valkey in cluster mode, with several shards that each have a primary and replicas.
         The operator runs each shard as a Redis object of its own, named `<name>.<number>`.
       resources:
-      - kind: Event
+      - kind: Pod
+        name: ''
+        version: v1
+      - kind: Service
+        name: ''
+        version: v1
+      - kind: Secret
+        name: ''
+        version: v1
+      - kind: NetworkPolicy
         name: ''
         version: v1
       specDescriptors:
@@ -470,6 +479,10 @@ spec:
       - path: resharding
         displayName: Resharding
         description: The progress of a change of `spec.shards`. It is absent while every slot is where it should be.
+      - path: handledRequests
+        displayName: Handled requests
+        description: The value of each request annotation, such as `keelhold.io/switchover`, that was last passed on to a
+          shard.
       - path: volumeSize
         displayName: Volume size
         description: The largest size that a member's PVC requests, as a quantity such as `2Gi`.
@@ -553,6 +566,7 @@ spec:
       version: v1alpha1
       displayName: RedisBackup
       description: A RedisBackup takes one snapshot of a Redis, uploads it to object storage and verifies it by a test restore.
+        For a RedisCluster, it does that for every shard.
       resources:
       - kind: Job
         name: ''

@@ -51,6 +51,7 @@ spec:
     schema:
       openAPIV3Schema:
         description: A RedisBackup takes one snapshot of a Redis, uploads it to object storage and verifies it by a test restore.
+          For a RedisCluster, it does that for every shard.
         properties:
           apiVersion:
             description: The version of this object's schema.
@@ -295,6 +296,11 @@ spec:
                 description: The details of the uploaded snapshot. Once this field is set, the backup can be restored, even
                   if its verification has failed.
                 properties:
+                  earliestTime:
+                    description: For a RedisCluster, the time of the first shard's snapshot. The other snapshots lie between
+                      it and `time`.
+                    format: date-time
+                    type: string
                   engine:
                     description: The engine, Valkey or Redis, that wrote the snapshot.
                     type: string
@@ -304,7 +310,8 @@ spec:
                     format: int64
                     type: integer
                   member:
-                    description: The name of the member (pod) from which the snapshot was taken.
+                    description: The name of the member (pod) from which the snapshot was taken. For a RedisCluster, this
+                      lists one member of each shard, separated by commas.
                     type: string
                   mostKeys:
                     description: The highest number of keys that the snapshot can contain. It differs from `leastKeys` if
@@ -316,8 +323,14 @@ spec:
                     format: int64
                     type: integer
                   sha256:
-                    description: The SHA-256 checksum of the uploaded file in object storage.
+                    description: The SHA-256 checksum of the uploaded file in object storage. For a RedisCluster, it is the
+                      checksum of the shards' checksums, concatenated in hexadecimal.
                     type: string
+                  shards:
+                    description: For a RedisCluster, the number of shards in the backup. The sizes and the key counts are
+                      their totals.
+                    format: int64
+                    type: integer
                   size:
                     description: The size of the RDB file before compression, in bytes.
                     format: int64
@@ -327,7 +340,8 @@ spec:
                     format: int64
                     type: integer
                   time:
-                    description: The time at which the snapshot was taken, to the second.
+                    description: The time at which the snapshot was taken, to the second. For a RedisCluster, this is the
+                      time of the last shard's snapshot.
                     format: date-time
                     type: string
                   version:

@@ -362,6 +362,7 @@ spec:
                             type: string
                           name:
                             description: The name of the Redis to restore from. That Redis does not need to exist any more.
+                              A new RedisCluster can also name a RedisCluster.
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             type: string
@@ -519,6 +520,7 @@ spec:
                             type: string
                           name:
                             description: The name of the Redis to restore from. That Redis does not need to exist any more.
+                              A new RedisCluster can also name a RedisCluster.
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             type: string
@@ -721,6 +723,35 @@ spec:
                         type: object
                     required:
                     - host
+                    type: object
+                  resources:
+                    description: For a RedisCluster, the CPU and memory of the temporary server in each shard's restore Job.
+                      That server must hold the data of the largest shard of the source, or all the data if the source is
+                      a Redis. The default is `spec.resources`.
+                    properties:
+                      limits:
+                        additionalProperties:
+                          maxLength: 32
+                          pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                          x-kubernetes-int-or-string: true
+                        description: 'The maximum resources that the container may use, such as `memory: 2Gi`.'
+                        maxProperties: 32
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'memory must be at least 8Mi: write it like 512Mi, because 512m means about half a byte'
+                          rule: '!(''memory'' in self) || !quantity(string(self[''memory''])).isLessThan(quantity(''8Mi''))'
+                      requests:
+                        additionalProperties:
+                          maxLength: 32
+                          pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                          x-kubernetes-int-or-string: true
+                        description: 'The resources that the scheduler reserves for the container, such as `cpu: 500m` and
+                          `memory: 1Gi`.'
+                        maxProperties: 32
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'memory must be at least 8Mi: write it like 512Mi, because 512m means about half a byte'
+                          rule: '!(''memory'' in self) || !quantity(string(self[''memory''])).isLessThan(quantity(''8Mi''))'
                     type: object
                 type: object
                 x-kubernetes-validations:
@@ -1473,6 +1504,12 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              handledRequests:
+                additionalProperties:
+                  type: string
+                description: The value of each request annotation, such as `keelhold.io/switchover`, that was last passed
+                  on to a shard.
+                type: object
               lastHandledReconcileAt:
                 description: The value that the annotation `keelhold.io/reconcile-at` had at the last reconcile. Change that
                   annotation to request a reconcile, and wait for the same value to appear here.

@@ -56,6 +56,7 @@ spec:
       openAPIV3Schema:
         type: object
         description: A RedisBackup takes one snapshot of a Redis, uploads it to object storage and verifies it by a test restore.
+          For a RedisCluster, it does that for every shard.
         required:
         - spec
         properties:
@@ -301,11 +302,23 @@ spec:
                   if its verification has failed.
                 properties:
                   time:
-                    description: The time at which the snapshot was taken, to the second.
+                    description: The time at which the snapshot was taken, to the second. For a RedisCluster, this is the
+                      time of the last shard's snapshot.
                     format: date-time
                     type: string
+                  earliestTime:
+                    format: date-time
+                    type: string
+                    description: For a RedisCluster, the time of the first shard's snapshot. The other snapshots lie between
+                      it and `time`.
+                  shards:
+                    type: integer
+                    description: For a RedisCluster, the number of shards in the backup. The sizes and the key counts are
+                      their totals.
+                    format: int64
                   member:
-                    description: The name of the member (pod) from which the snapshot was taken.
+                    description: The name of the member (pod) from which the snapshot was taken. For a RedisCluster, this
+                      lists one member of each shard, separated by commas.
                     type: string
                   engine:
                     description: The engine, Valkey or Redis, that wrote the snapshot.
@@ -326,7 +339,8 @@ spec:
                     type: integer
                     format: int64
                   sha256:
-                    description: The SHA-256 checksum of the uploaded file in object storage.
+                    description: The SHA-256 checksum of the uploaded file in object storage. For a RedisCluster, it is the
+                      checksum of the shards' checksums, concatenated in hexadecimal.
                     type: string
                   leastKeys:
                     description: The lowest number of keys that the snapshot can contain. Verification fails if it finds fewer

@@ -883,6 +883,7 @@ spec:
                             description: The namespace of the Redis to restore from. The default is this object's namespace.
                           name:
                             description: The name of the Redis to restore from. That Redis does not need to exist any more.
+                              A new RedisCluster can also name a RedisCluster.
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             type: string
@@ -1020,6 +1021,7 @@ spec:
                             description: The namespace of the Redis to restore from. The default is this object's namespace.
                           name:
                             description: The name of the Redis to restore from. That Redis does not need to exist any more.
+                              A new RedisCluster can also name a RedisCluster.
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             type: string
@@ -1237,6 +1239,35 @@ spec:
                         default: Hold
                     required:
                     - host
+                    type: object
+                  resources:
+                    description: For a RedisCluster, the CPU and memory of the temporary server in each shard's restore Job.
+                      That server must hold the data of the largest shard of the source, or all the data if the source is
+                      a Redis. The default is `spec.resources`.
+                    properties:
+                      requests:
+                        additionalProperties:
+                          maxLength: 32
+                          pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                          x-kubernetes-int-or-string: true
+                        description: 'The resources that the scheduler reserves for the container, such as `cpu: 500m` and
+                          `memory: 1Gi`.'
+                        maxProperties: 32
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'memory must be at least 8Mi: write it like 512Mi, because 512m means about half a byte'
+                          rule: '!(''memory'' in self) || !quantity(string(self[''memory''])).isLessThan(quantity(''8Mi''))'
+                      limits:
+                        additionalProperties:
+                          maxLength: 32
+                          pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                          x-kubernetes-int-or-string: true
+                        description: 'The maximum resources that the container may use, such as `memory: 2Gi`.'
+                        maxProperties: 32
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'memory must be at least 8Mi: write it like 512Mi, because 512m means about half a byte'
+                          rule: '!(''memory'' in self) || !quantity(string(self[''memory''])).isLessThan(quantity(''8Mi''))'
                     type: object
                 type: object
                 x-kubernetes-validations:
@@ -1564,6 +1595,35 @@ spec:
                     type: string
                     description: The image that the other shards ran when this one was added. It takes the place of the operator's
                       default image, because keys cannot move from a newer server to an older one.
+                  datasetId:
+                    maxLength: 64
+                    pattern: ^[0-9a-f]{1,64}$
+                    type: string
+                    description: The dataset ID of the RedisCluster, which names the folder in the bucket that holds its shards'
+                      archives.
+                  restore:
+                    description: The shard's part of `spec.bootstrap`. It is absent from a shard that was added after the
+                      restore.
+                    properties:
+                      slots:
+                        description: The range of hash slots whose keys the shard restores, such as `0-5460`.
+                        maxLength: 11
+                        pattern: ^[0-9]{1,5}-[0-9]{1,5}$
+                        type: string
+                      requestedAt:
+                        description: The time at which the RedisCluster was created. Without a target, every shard restores
+                          the data of that time.
+                        format: date-time
+                        type: string
+                      held:
+                        description: If true, the members do not start, because the other shards may not have been restored
+                          yet.
+                        type: boolean
+                        default: true
+                    required:
+                    - slots
+                    - requestedAt
+                    type: object
                 required:
                 - cluster
                 type: object

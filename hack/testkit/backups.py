@@ -4,10 +4,10 @@ import secrets
 
 from hack.infra import s3, storage
 from hack.infra.kube import Kube
-from hack.testkit.group import Group
 from hack.testkit.handle import Handle, eventually
 from keelhold.api.backup import RedisBackup
 from keelhold.api.base import Json
+from keelhold.api.redis import Redis
 from keelhold.runtime.kinds import SECRET
 from keelhold.runtime.objects import condition_of, dig
 
@@ -19,18 +19,22 @@ def cluster_store(kube: Kube, namespace: str, prefix: str) -> Json:
     return {"url": f"s3://{s3.BUCKET}/{prefix}", "endpoint": storage.ENDPOINT, "credentialsSecret": {"name": "s3"}}
 
 
-def start_backup(group: Group, **spec: object) -> Handle:
+def start_backup(group: Handle, **spec: object) -> Handle:
     handle = Handle(group.kube, group.namespace, f"{group.name}-{secrets.token_hex(2)}", RedisBackup.kind)
-    return handle.create(redisRef={"name": group.name}, **spec)
+    return handle.create(
+        redisRef={"name": group.name} | ({} if group.kind == Redis.kind else {"kind": group.kind.name}), **spec
+    )
 
 
-def wait_for_archive(group: Group, second: str = "") -> Json:
+def wait_for_archive(group: Handle, second: str = "") -> Json:
     """Returns `status.backup` once the archive is running and can restore `second`, an RFC 3339 time."""
 
     def reached() -> Json | None:
         body = group.body()
         status = dig(body, "status", "backup", default={})
-        if condition_of(body, "Archiving").get("status") == "True" and status["recoverableTo"] >= second:
+        if condition_of(body, "Archiving").get("status") == "True" and status.get("recoverableTo", "") >= (
+            second or "0"
+        ):
             return dict(status)
         if dig(body, "status", "lastHandledReconcileAt") == dig(body, "metadata", "annotations", _REFRESH):
             group.annotate({_REFRESH: secrets.token_hex(4)})

@@ -5,6 +5,8 @@ A folder takes the place of the container's root filesystem.
 
 import base64
 import json
+import os
+import signal
 import subprocess
 import sys
 import threading
@@ -50,7 +52,8 @@ def projected_files(kube: Kube, pod: Json, volume: Json) -> dict[str, str]:
 def mount(kube: Kube, pod: Json, container: Json, root: Path, data: Path, resolve: Resolver) -> None:
     """Writes or updates the container's volumes under `root`, with the task's host names replaced by addresses."""
     volumes = {volume["name"]: volume for volume in pod["spec"]["volumes"]}
-    (root / "dev").mkdir(parents=True, exist_ok=True)
+    for name in ("dev", "scratch"):
+        (root / name).mkdir(parents=True, exist_ok=True)
     if not (root / "data").is_symlink():
         (root / "data").symlink_to(data)
     for each in (each for each in container["volumeMounts"] if each["name"].startswith("keelhold-")):
@@ -59,7 +62,9 @@ def mount(kube: Kube, pod: Json, container: Json, root: Path, data: Path, resolv
         for name, text in projected_files(kube, pod, volumes[each["name"]]).items():
             if name == "task.json":
                 task = json.loads(text)
-                text = json.dumps(task | {"hosts": [resolve(host) for host in task["hosts"]]})
+                for group in (task, *task.get("shards", ())):
+                    group["hosts"] = [resolve(host) for host in group["hosts"]]
+                text = json.dumps(task)
             elif name == SETTINGS_FILE:
                 settings = json.loads(text)
                 hosts = [resolve(f"{member}.{settings['domain']}") for member in settings["members"]]
@@ -80,34 +85,53 @@ def start(container: Json, root: Path, address: str = "") -> subprocess.Popen[by
             command = [word.replace(theirs, ours) for word in command]
     environment = {"PATH": f"{path}:/usr/bin:/bin", "POD_IP": address}
     with (root / f"{container['name']}.log").open("ab") as log:
-        return subprocess.Popen(command, cwd=root / "data", env=environment, stdout=log, stderr=log)
+        folder = root / container.get("workingDir", "data").lstrip("/")
+        # A Job's server is a child of its shell, so `JobPod` ends the whole process group.
+        group = None if container["name"] in OWN_SIDECARS else 0
+        return subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log, process_group=group)
 
 
 class JobPod:
-    """Runs the containers of a Job's pod one after another in a thread, and then writes the pod's status."""
+    """Runs the init containers of a Job's pod in turn, then its other containers, and then writes the pod's status."""
 
     def __init__(self, kube: Kube, pod: Json, root: Path, data: Path, resolve: Resolver) -> None:
-        self._process: subprocess.Popen[bytes] | None = None
+        self._processes: dict[str, subprocess.Popen[bytes]] = {}
         self._is_ended = False
         self._thread = threading.Thread(target=self._run, args=(kube, pod, root, data, resolve), daemon=True)
         self._thread.start()
 
     def end(self) -> None:
         self._is_ended = True
-        if self._process:
-            self._process.kill()
+        for name, process in list(self._processes.items()):
+            if name in OWN_SIDECARS:
+                process.kill()
+            elif process.poll() is None:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
 
     def _run(self, kube: Kube, pod: Json, root: Path, data: Path, resolve: Resolver) -> None:
         status: Json = {"phase": "Succeeded"}
+        stages = [("initContainerStatuses", [each]) for each in pod["spec"].get("initContainers", ())]
         with suppress(ApiError):
-            for kind in ("initContainer", "container"):
-                for container in pod["spec"].get(f"{kind}s", ()):
-                    if status["phase"] == "Succeeded" and not self._is_ended:
+            for field, together in [*stages, ("containerStatuses", pod["spec"]["containers"])]:
+                if status["phase"] == "Succeeded" and not self._is_ended:
+                    for container in together:
                         mount(kube, pod, container, root, data, resolve)
-                        (message := root / "dev/termination-log").write_text("")
-                        self._process = start(container, root)
-                        ended = {"exitCode": abs(self._process.wait()), "message": message.read_text()}
-                        state = {"name": container["name"], "state": {"terminated": ended}, "restartCount": 0}
-                        status |= {f"{kind}Statuses": [state], "phase": "Failed" if ended["exitCode"] else "Succeeded"}
+                    status[field] = self._run_together(together, root)
+                    if any(each["state"]["terminated"]["exitCode"] for each in status[field]):
+                        status["phase"] = "Failed"
             if not self._is_ended:
                 kube.patch(POD, *Key.of(pod), {"status": status}, "status")
+
+    def _run_together(self, together: list[Json], root: Path) -> list[Json]:
+        """Runs the containers until all have ended, and returns their statuses. Only the first can leave a message."""
+        (message := root / "dev/termination-log").write_text("")
+        self._processes = {container["name"]: start(container, root) for container in together}
+        if self._is_ended:
+            self.end()
+        endings = [{"exitCode": abs(process.wait())} for process in self._processes.values()]
+        states: list[Json] = [{**endings[0], "message": message.read_text()}, *endings[1:]]
+        return [
+            {"name": name, "state": {"terminated": state}, "restartCount": 0}
+            for name, state in zip(self._processes, states, strict=True)
+        ]

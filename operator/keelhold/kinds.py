@@ -5,15 +5,18 @@ from functools import partial
 from typing import Any
 
 from keelhold.api.calculator import Add, Divide, Multiply, Subtract
+from keelhold.api.cluster import RedisCluster
 from keelhold.examples.calculator import Calculator
 from keelhold.examples.lolcow import LolcowReconciler
 from keelhold.examples.todolist import TodoListReconciler
+from keelhold.redis.backups.inventory import Inventory
 from keelhold.redis.backups.reconciler import BackupReconciler
 from keelhold.redis.failover.supervisor import FailoverSupervisor
 from keelhold.redis.manifests.platform import Platform
 from keelhold.redis.replicated.backups import RedisBackupSources
 from keelhold.redis.replicated.metrics import GroupCollector
 from keelhold.redis.replicated.reconciler import RedisReconciler
+from keelhold.redis.sharded.backups.sources import ClusterBackupSources
 from keelhold.redis.sharded.coordinator.supervisor import Coordinators
 from keelhold.redis.sharded.metrics import ClusterCollector, cluster_states
 from keelhold.redis.sharded.reconciler import ClusterReconciler
@@ -57,18 +60,23 @@ async def reconcilers(
     )
     leadership = is_leading if isinstance(is_leading, Leadership) else ExternalLeadership(is_leading)
     supervisor = FailoverSupervisor(cluster, leadership)
-    coordinators = Coordinators(cluster, supervisor)
+    cluster_backups = Inventory(cluster, RedisCluster.kind)
+    coordinators = Coordinators(cluster, supervisor, is_held=cluster_backups.is_taking_snapshot)
     users = UserReconciler(
         cluster, lambda body: supervisor.feature_states_of(body) or coordinators.feature_states_of(body)
     )
     backups = BackupReconciler(
-        cluster, platform, RedisBackupSources(cluster.cache, platform), settings.backup_jobs_at_once
+        cluster,
+        platform,
+        RedisBackupSources(cluster.cache, platform),
+        settings.backup_jobs_at_once,
+        cluster_sources=ClusterBackupSources(cluster, platform),
     )
     states = partial(cluster_states, cluster.cache, coordinators.feature_states_of)
     collectors = (GroupCollector(cluster.cache, supervisor.loops, states), ClusterCollector(cluster.cache))
     redis = (
         RedisReconciler(cluster, supervisor, users, platform, collectors),
-        ClusterReconciler(cluster, coordinators, users, platform),
+        ClusterReconciler(cluster, coordinators, users, platform, cluster_backups),
         users,
         backups,
     )

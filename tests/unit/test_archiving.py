@@ -49,7 +49,7 @@ async def test_the_reason_follows_the_evidence(series, monkeypatch):
         def clock(second=second):
             return 1000 + second
 
-        monkeypatch.setattr(archiving, "_ask_sidecar", ask)
+        monkeypatch.setattr(archiving, "ask_sidecar", ask)
         monkeypatch.setattr(archiving, "time", SimpleNamespace(time=clock, monotonic=clock))
         _, new = await archiving.read_archive_status(servers, BackupStatus(id="ab"), previous=current, refresh=False)
         current = new or current

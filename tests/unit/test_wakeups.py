@@ -99,7 +99,7 @@ async def test_the_sidecar_is_polled_until_its_report_changes_the_status(monkeyp
     async def ask(_):
         return reports.pop(0)
 
-    monkeypatch.setattr(archiving, "_ask_sidecar", ask)
+    monkeypatch.setattr(archiving, "ask_sidecar", ask)
     monkeypatch.setattr(archiving, "_HEALTHY_POLL_SECONDS", 0)
     pod = SimpleNamespace(name="a-0", uid="1", address="192.0.2.1", has_archive_sidecar=True)
     servers = SimpleNamespace(

@@ -56,6 +56,7 @@ spec:
     schema:
       openAPIV3Schema:
         description: A RedisBackup takes one snapshot of a Redis, uploads it to object storage and verifies it by a test restore.
+          For a RedisCluster, it does that for every shard.
         properties:
           apiVersion:
             description: The version of this object's schema.
@@ -300,6 +301,11 @@ spec:
                 description: The details of the uploaded snapshot. Once this field is set, the backup can be restored, even
                   if its verification has failed.
                 properties:
+                  earliestTime:
+                    description: For a RedisCluster, the time of the first shard's snapshot. The other snapshots lie between
+                      it and `time`.
+                    format: date-time
+                    type: string
                   engine:
                     description: The engine, Valkey or Redis, that wrote the snapshot.
                     type: string
@@ -309,7 +315,8 @@ spec:
                     format: int64
                     type: integer
                   member:
-                    description: The name of the member (pod) from which the snapshot was taken.
+                    description: The name of the member (pod) from which the snapshot was taken. For a RedisCluster, this
+                      lists one member of each shard, separated by commas.
                     type: string
                   mostKeys:
                     description: The highest number of keys that the snapshot can contain. It differs from `leastKeys` if
@@ -321,8 +328,14 @@ spec:
                     format: int64
                     type: integer
                   sha256:
-                    description: The SHA-256 checksum of the uploaded file in object storage.
+                    description: The SHA-256 checksum of the uploaded file in object storage. For a RedisCluster, it is the
+                      checksum of the shards' checksums, concatenated in hexadecimal.
                     type: string
+                  shards:
+                    description: For a RedisCluster, the number of shards in the backup. The sizes and the key counts are
+                      their totals.
+                    format: int64
+                    type: integer
                   size:
                     description: The size of the RDB file before compression, in bytes.
                     format: int64
@@ -332,7 +345,8 @@ spec:
                     format: int64
                     type: integer
                   time:
-                    description: The time at which the snapshot was taken, to the second.
+                    description: The time at which the snapshot was taken, to the second. For a RedisCluster, this is the
+                      time of the last shard's snapshot.
                     format: date-time
                     type: string
                   version:
@@ -752,6 +766,7 @@ spec:
                             type: string
                           name:
                             description: The name of the Redis to restore from. That Redis does not need to exist any more.
+                              A new RedisCluster can also name a RedisCluster.
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             type: string
@@ -909,6 +924,7 @@ spec:
                             type: string
                           name:
                             description: The name of the Redis to restore from. That Redis does not need to exist any more.
+                              A new RedisCluster can also name a RedisCluster.
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             type: string
@@ -1111,6 +1127,35 @@ spec:
                         type: object
                     required:
                     - host
+                    type: object
+                  resources:
+                    description: For a RedisCluster, the CPU and memory of the temporary server in each shard's restore Job.
+                      That server must hold the data of the largest shard of the source, or all the data if the source is
+                      a Redis. The default is `spec.resources`.
+                    properties:
+                      limits:
+                        additionalProperties:
+                          maxLength: 32
+                          pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                          x-kubernetes-int-or-string: true
+                        description: 'The maximum resources that the container may use, such as `memory: 2Gi`.'
+                        maxProperties: 32
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'memory must be at least 8Mi: write it like 512Mi, because 512m means about half a byte'
+                          rule: '!(''memory'' in self) || !quantity(string(self[''memory''])).isLessThan(quantity(''8Mi''))'
+                      requests:
+                        additionalProperties:
+                          maxLength: 32
+                          pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                          x-kubernetes-int-or-string: true
+                        description: 'The resources that the scheduler reserves for the container, such as `cpu: 500m` and
+                          `memory: 1Gi`.'
+                        maxProperties: 32
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'memory must be at least 8Mi: write it like 512Mi, because 512m means about half a byte'
+                          rule: '!(''memory'' in self) || !quantity(string(self[''memory''])).isLessThan(quantity(''8Mi''))'
                     type: object
                 type: object
                 x-kubernetes-validations:
@@ -1863,6 +1908,12 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              handledRequests:
+                additionalProperties:
+                  type: string
+                description: The value of each request annotation, such as `keelhold.io/switchover`, that was last passed
+                  on to a shard.
+                type: object
               lastHandledReconcileAt:
                 description: The value that the annotation `keelhold.io/reconcile-at` had at the last reconcile. Change that
                   annotation to request a reconcile, and wait for the same value to appear here.
@@ -2396,6 +2447,7 @@ spec:
                             type: string
                           name:
                             description: The name of the Redis to restore from. That Redis does not need to exist any more.
+                              A new RedisCluster can also name a RedisCluster.
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             type: string
@@ -2553,6 +2605,7 @@ spec:
                             type: string
                           name:
                             description: The name of the Redis to restore from. That Redis does not need to exist any more.
+                              A new RedisCluster can also name a RedisCluster.
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             type: string
@@ -2755,6 +2808,35 @@ spec:
                         type: object
                     required:
                     - host
+                    type: object
+                  resources:
+                    description: For a RedisCluster, the CPU and memory of the temporary server in each shard's restore Job.
+                      That server must hold the data of the largest shard of the source, or all the data if the source is
+                      a Redis. The default is `spec.resources`.
+                    properties:
+                      limits:
+                        additionalProperties:
+                          maxLength: 32
+                          pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                          x-kubernetes-int-or-string: true
+                        description: 'The maximum resources that the container may use, such as `memory: 2Gi`.'
+                        maxProperties: 32
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'memory must be at least 8Mi: write it like 512Mi, because 512m means about half a byte'
+                          rule: '!(''memory'' in self) || !quantity(string(self[''memory''])).isLessThan(quantity(''8Mi''))'
+                      requests:
+                        additionalProperties:
+                          maxLength: 32
+                          pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                          x-kubernetes-int-or-string: true
+                        description: 'The resources that the scheduler reserves for the container, such as `cpu: 500m` and
+                          `memory: 1Gi`.'
+                        maxProperties: 32
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'memory must be at least 8Mi: write it like 512Mi, because 512m means about half a byte'
+                          rule: '!(''memory'' in self) || !quantity(string(self[''memory''])).isLessThan(quantity(''8Mi''))'
                     type: object
                 type: object
                 x-kubernetes-validations:
@@ -3498,11 +3580,40 @@ spec:
                     description: The name of the RedisCluster. Its spec overwrites every change to this Redis's spec.
                     maxLength: 63
                     type: string
+                  datasetId:
+                    description: The dataset ID of the RedisCluster, which names the folder in the bucket that holds its shards'
+                      archives.
+                    maxLength: 64
+                    pattern: ^[0-9a-f]{1,64}$
+                    type: string
                   initialImage:
                     description: The image that the other shards ran when this one was added. It takes the place of the operator's
                       default image, because keys cannot move from a newer server to an older one.
                     maxLength: 512
                     type: string
+                  restore:
+                    description: The shard's part of `spec.bootstrap`. It is absent from a shard that was added after the
+                      restore.
+                    properties:
+                      held:
+                        default: true
+                        description: If true, the members do not start, because the other shards may not have been restored
+                          yet.
+                        type: boolean
+                      requestedAt:
+                        description: The time at which the RedisCluster was created. Without a target, every shard restores
+                          the data of that time.
+                        format: date-time
+                        type: string
+                      slots:
+                        description: The range of hash slots whose keys the shard restores, such as `0-5460`.
+                        maxLength: 11
+                        pattern: ^[0-9]{1,5}-[0-9]{1,5}$
+                        type: string
+                    required:
+                    - slots
+                    - requestedAt
+                    type: object
                 required:
                 - cluster
                 type: object

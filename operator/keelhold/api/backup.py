@@ -45,9 +45,17 @@ class Snapshot(Model):
     """When and from which server a backup's RDB file was taken, and the sizes, checksum and key counts to expect."""
 
     time: Moment
-    """The time at which the snapshot was taken, to the second."""
+    """The time at which the snapshot was taken, to the second. For a RedisCluster, this is the time of the last shard's
+    snapshot.
+    """
+    earliest_time: Moment | None = None
+    """For a RedisCluster, the time of the first shard's snapshot. The other snapshots lie between it and `time`."""
+    shards: int | None = None
+    """For a RedisCluster, the number of shards in the backup. The sizes and the key counts are their totals."""
     member: str
-    """The name of the member (pod) from which the snapshot was taken."""
+    """The name of the member (pod) from which the snapshot was taken. For a RedisCluster, this lists one member of each
+    shard, separated by commas.
+    """
     engine: str
     """The engine, Valkey or Redis, that wrote the snapshot."""
     version: str
@@ -59,7 +67,9 @@ class Snapshot(Model):
     stored_size: int
     """The size of the uploaded file in object storage, in bytes."""
     sha256: str
-    """The SHA-256 checksum of the uploaded file in object storage."""
+    """The SHA-256 checksum of the uploaded file in object storage. For a RedisCluster, it is the checksum of the
+    shards' checksums, concatenated in hexadecimal.
+    """
     least_keys: int
     """The lowest number of keys that the snapshot can contain. Verification fails if it finds fewer keys."""
     most_keys: int
@@ -101,7 +111,10 @@ class RedisBackupStatus(Status):
 
 
 class RedisBackup(Resource[RedisBackupSpec, RedisBackupStatus]):
-    """A RedisBackup takes one snapshot of a Redis, uploads it to object storage and verifies it by a test restore."""
+    """A RedisBackup takes one snapshot of a Redis, uploads it to object storage and verifies it by a test restore.
+
+    For a RedisCluster, it does that for every shard.
+    """
 
     kind = Kind("cache.keelhold.io", "v1alpha1", "RedisBackup", "redisbackups")
     columns = (

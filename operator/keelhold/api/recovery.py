@@ -95,7 +95,9 @@ class Source(Model):
     namespace: str | None = Field(default=None, max_length=63, pattern=_LABEL)
     """The namespace of the Redis to restore from. The default is this object's namespace."""
     name: str = Field(max_length=63, pattern=_LABEL)
-    """The name of the Redis to restore from. That Redis does not need to exist any more."""
+    """The name of the Redis to restore from. That Redis does not need to exist any more. A new RedisCluster can also
+    name a RedisCluster.
+    """
     id: str | None = Field(default=None, pattern="^[0-9a-f]{1,64}$", max_length=64)
     """The dataset ID (`status.backup.id`) of the Redis to restore from. It is needed only if the bucket holds data from
     several groups that had the same name.
@@ -167,6 +169,11 @@ class _Bootstrap(Model):
     external: External | None = None
     """Imports the initial data by replicating from a running server (the source), and then takes over from that server.
     The source must run Valkey, or Redis 6.2 or later.
+    """
+    resources: Resources | None = None
+    """For a RedisCluster, the CPU and memory of the temporary server in each shard's restore Job. That server must hold
+    the data of the largest shard of the source, or all the data if the source is a Redis. The default is
+    `spec.resources`.
     """
 
 

@@ -28,6 +28,7 @@ from keelhold.api.redis_rules import SOURCE_NEEDS_TLS as SOURCE_NEEDS_TLS
 from keelhold.api.roles import RefusedOverride, RoleRecord
 from keelhold.api.sentinel import Sentinel
 from keelhold.api.services import Services
+from keelhold.api.times import Moment
 from keelhold.api.volume import PvcAnnotations, Volume, VolumeSize
 
 MAX_SIZE = 7
@@ -183,6 +184,17 @@ class ServersSpec(GroupSpec):
         return count_databases(self.config.get("databases"))
 
 
+class ShardRestore(Model):
+    """Which part of `spec.bootstrap` one shard of a new RedisCluster restores."""
+
+    slots: str = Field(max_length=11, pattern="^[0-9]{1,5}-[0-9]{1,5}$")
+    """The range of hash slots whose keys the shard restores, such as `0-5460`."""
+    requested_at: Moment
+    """The time at which the RedisCluster was created. Without a target, every shard restores the data of that time."""
+    held: bool = True
+    """If true, the members do not start, because the other shards may not have been restored yet."""
+
+
 class Shard(Model):
     """Says that a Redis is one shard of a RedisCluster."""
 
@@ -192,6 +204,10 @@ class Shard(Model):
     """The image that the other shards ran when this one was added. It takes the place of the operator's default image,
     because keys cannot move from a newer server to an older one.
     """
+    dataset_id: str | None = Field(default=None, pattern="^[0-9a-f]{1,64}$", max_length=64)
+    """The dataset ID of the RedisCluster, which names the folder in the bucket that holds its shards' archives."""
+    restore: ShardRestore | None = None
+    """The shard's part of `spec.bootstrap`. It is absent from a shard that was added after the restore."""
 
 
 class RedisSpec(ServersSpec):

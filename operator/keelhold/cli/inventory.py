@@ -1,14 +1,16 @@
-"""Implements `backups`, which lists a Redis's backups and the times to which its archive can restore."""
+"""Implements `backups`, which lists the backups of a Redis or a RedisCluster, and the times that can be restored."""
 
 import typer
 
 from keelhold.api.backup import RedisBackup
 from keelhold.api.base import Json
-from keelhold.api.redis import Redis
+from keelhold.api.cluster import RedisCluster
 from keelhold.cli import tables
-from keelhold.cli.session import Session, readiness
+from keelhold.cli.backup import refuse_shard
+from keelhold.cli.session import Failure, Session, kind_of, readiness
 from keelhold.cli.terminal import as_data
 from keelhold.redis import names
+from keelhold.redis.servers.dependents import kind_of as referenced_kind
 from keelhold.redis.servers.dependents import redis_of
 from keelhold.runtime.objects import Key, dig
 from keelhold.runtime.views import ObjectView
@@ -16,10 +18,21 @@ from keelhold.runtime.views import ObjectView
 
 async def list_backups(session: Session, name: str) -> None:
     """Prints the backups, oldest first. It also works for a deleted Redis, because its RedisBackups outlive it."""
-    everything = await session.list(RedisBackup.kind)
-    backups = [body for body in everything if redis_of(body).name == name.rpartition("/")[2]]
-    key = redis_of(backups[0]) if backups else None
-    redis = await (session.client.get(Redis.kind, key) if key else session.get(Redis.kind, name))
+    prefix, _, plain_name = name.rpartition("/")
+    backups = [body for body in await session.list(RedisBackup.kind) if redis_of(body).name == plain_name]
+    try:
+        redis = await session.find(name)
+    except Failure:
+        if not backups:
+            raise
+        redis = None
+    refuse_shard(plain_name)
+    # A deleted object may have had either kind, and may have been replaced by one of the other kind.
+    if redis:
+        backups = [body for body in backups if referenced_kind(body) == kind_of(redis).name]
+    elif prefix:
+        wants_cluster = prefix.lower().startswith("rediscluster")
+        backups = [body for body in backups if (referenced_kind(body) == RedisCluster.kind.name) == wants_cluster]
     status = dig(redis, "status", "backup", default={})
     found = {
         "items": sorted(map(_summary, backups), key=lambda each: (each["created"], each["name"])),
@@ -44,4 +57,4 @@ def _summary(body: Json) -> Json:
         "origin": ObjectView(body).labels.get(names.ORIGIN_LABEL, "manual"),
         "keep": bool(dig(body, "spec", "keep")),
         "message": readiness(body).message,
-    }
+    } | ({"shards": snapshot.shards} if snapshot and snapshot.shards else {})

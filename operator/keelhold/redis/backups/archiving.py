@@ -29,7 +29,7 @@ _STORE_FAULTS = (Reason.STORE_UNAVAILABLE, Reason.STORE_CREDENTIALS)
 # `recoverableTo` advances every second. It is written only this often, to spare the API server.
 _REFRESH_SECONDS = 60
 _IDLE_REFRESH_SECONDS = 3600
-_MOST_GAPS = 10
+MOST_GAPS = 10
 
 
 class _Poll(NamedTuple):
@@ -82,7 +82,7 @@ def _gist(archiving: Condition) -> tuple[str, ...]:
 async def _poll(servers: ServerSet, status: BackupStatus, previous: Condition, *, refresh: bool) -> _Poll:
     metrics, pods = servers.states.get(BackupMetrics), servers.pods()
     pod = next((pods[name] for name in servers.primaries if name in pods and pods[name].has_archive_sidecar), None)
-    report = await _ask_sidecar(pod.address) if pod and pod.address else None
+    report = await ask_sidecar(pod.address) if pod and pod.address else None
     metrics.archived_to = metrics.archived_to or time.time()
     metrics.backlog = report.backlog if report else 0
     if report and report.windows:
@@ -112,7 +112,7 @@ async def _poll(servers: ServerSet, status: BackupStatus, previous: Condition, *
 
 def _with_recoverable_period(status: BackupStatus, report: Report, *, refresh: bool) -> BackupStatus:
     all_gaps = [Gap(after=timestamp(one[1]), before=timestamp(other[0])) for one, other in pairwise(report.windows)]
-    first, last, gaps = timestamp(report.windows[0][0]), report.windows[-1][1], tuple(all_gaps[-_MOST_GAPS:])
+    first, last, gaps = timestamp(report.windows[0][0]), report.windows[-1][1], tuple(all_gaps[-MOST_GAPS:])
     reported = second_of(status.recoverable_to) if status.recoverable_to else 0
     interval = _REFRESH_SECONDS if report.last_write > reported else _IDLE_REFRESH_SECONDS
     if refresh or (first, gaps) != (status.recoverable_from, status.gaps) or last - reported >= interval:
@@ -145,7 +145,8 @@ def _not_archiving(pod: MemberPod | None, report: Report | None) -> Condition:
     return condition("Archiving", False, reason, message)
 
 
-async def _ask_sidecar(address: str) -> Report | None:
+async def ask_sidecar(address: str) -> Report | None:
+    """Returns the report of the sidecar at this address, or None if it does not respond."""
     try:
         async with asyncio.timeout(_TIMEOUT_SECONDS):
             reader, writer = await asyncio.open_connection(address, REPORT_PORT)

@@ -6,7 +6,9 @@ from functools import cached_property
 from typing import Any, Literal
 
 from keelhold.api.backup import RedisBackup, RedisBackupStatus
+from keelhold.api.base import Json, Kind
 from keelhold.api.recovery import Retention
+from keelhold.api.redis import Redis
 from keelhold.api.times import second_of, seconds_of
 from keelhold.reasons import Reason
 from keelhold.redis import names
@@ -100,10 +102,10 @@ class StoredBackup(ObjectView):
 
 
 class Inventory:
-    """Lists, creates and deletes the RedisBackups of any Redis. Create the inventory before the watches start."""
+    """Lists, creates and deletes the RedisBackups of any object of one kind. Create it before the watches start."""
 
-    def __init__(self, cluster: Cluster) -> None:
-        self._cluster = cluster
+    def __init__(self, cluster: Cluster, kind: Kind = Redis.kind) -> None:
+        self._cluster, self.kind = cluster, kind
         self._backups = Dependents(cluster.cache, RedisBackup.kind)
 
     def of(self, redis: Key, dataset_id: str) -> list[StoredBackup]:
@@ -112,17 +114,24 @@ class Inventory:
         They are in the order in which they ended, with the unfinished ones last. Those that are being deleted are left
         out. So are those of another dataset, as from an earlier Redis of this name, so retention never deletes them.
         """
-        backups = map(StoredBackup, self._backups.of(redis))
+        backups = map(StoredBackup, self._bodies(redis))
         own = [each for each in backups if each.dataset_id in (None, dataset_id) and not each.is_deleting]
         return sorted(own, key=lambda each: (not each.completed_at, each.completed_at, each.name))
 
     def refused(self, redis: Key) -> StoredBackup | None:
         """Returns the first RedisBackup, by name, that is waiting for a Job which Kubernetes does not run."""
-        backups = (each for each in map(StoredBackup, self._backups.of(redis)) if each.may_need_job)
+        backups = (each for each in map(StoredBackup, self._bodies(redis)) if each.may_need_job)
         return min((each for each in backups if each.reason in REFUSAL_REASONS), key=lambda b: b.name, default=None)
 
     def count_deleting(self, redis: Key) -> int:
-        return sum(map(is_deleting, self._backups.of(redis)))
+        return sum(map(is_deleting, self._bodies(redis)))
+
+    def is_taking_snapshot(self, redis: Key) -> bool:
+        """True if one of the Redis's backups has begun, and has not stored its snapshot yet."""
+        return any(each.phase == "Running" and not each.is_deleting for each in map(StoredBackup, self._bodies(redis)))
+
+    def _bodies(self, redis: Key) -> list[Json]:
+        return self._backups.of(redis, self.kind.name)
 
     async def create(
         self, redis: Key, dataset_id: str, name: str, origin: Literal["schedule", "final"], *, keep: bool = False
@@ -137,7 +146,7 @@ class Inventory:
             "labels": {names.ORIGIN_LABEL: origin},
             "annotations": {names.DATASET_ID_ANNOTATION: dataset_id},
         }
-        body = {"metadata": metadata, "spec": {"redisRef": {"name": redis.name}, "keep": keep}}
+        body = {"metadata": metadata, "spec": {"redisRef": {"kind": self.kind.name, "name": redis.name}, "keep": keep}}
         with suppress(Conflict):  # An earlier leader has already created it.
             self._cluster.cache.observe(RedisBackup.kind, await self._cluster.client.create(RedisBackup.kind, body))
 

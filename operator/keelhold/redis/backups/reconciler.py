@@ -7,6 +7,7 @@ status, so a new leader continues from where the last one stopped.
 import time
 from collections.abc import AsyncIterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from keelhold.api.backup import Location, RedisBackup, RedisBackupStatus, Snapshot, Verification
 from keelhold.api.base import Json
@@ -22,7 +23,7 @@ from keelhold.redis.backups.recreated import RecreatedBackup
 from keelhold.redis.backups.source import BackupSource, BackupSources
 from keelhold.redis.manifests.jobs import DEADLINE_SECONDS, Jobs, JobSpec
 from keelhold.redis.manifests.platform import Platform
-from keelhold.redis.servers.dependents import redis_of
+from keelhold.redis.servers.dependents import kind_of, redis_of
 from keelhold.resp.replies import stamp_parts
 from keelhold.runtime.cluster import Cluster
 from keelhold.runtime.errors import Forbidden
@@ -56,15 +57,23 @@ class BackupReconciler(Reconciler[RedisBackup]):
         platform: Platform,
         sources: BackupSources,
         jobs_at_once: int = Settings.backup_jobs_at_once,
+        *,
+        cluster_sources: BackupSources | None = None,
     ) -> None:
         self._cluster = cluster
         self._platform = platform
-        self._sources = sources
+        self._by_kind = {each.kind.name: each for each in (sources, cluster_sources) if each}
         self._waiting = Index(cluster.cache, RedisBackup.kind, _awaited_redis)
         self._queue = JobQueue(cluster.cache, jobs_at_once)
 
     def mappings(self) -> Sequence[Mapping]:
-        return [Mapping(Watch(self._sources.kind), lambda redis: self._waiting.keys(Key.of(redis)))]
+        return [Mapping(Watch(each.kind), partial(self._waiting_for, name)) for name, each in self._by_kind.items()]
+
+    def _waiting_for(self, kind: str, redis: Json) -> frozenset[Key]:
+        return self._waiting.keys((kind, Key.of(redis)))
+
+    def _sources(self, attempt: Attempt) -> BackupSources:
+        return self._by_kind[kind_of(attempt.body)]
 
     def sources(self) -> Sequence[AsyncIterable[Key]]:
         return [self._queue.admissions()]
@@ -73,7 +82,7 @@ class BackupReconciler(Reconciler[RedisBackup]):
         return resource.spec.deletion_policy == "Delete"
 
     async def reconcile(self, resource: RedisBackup, attempt: Attempt) -> Outcome:
-        is_final = self._sources.final_backup(redis_of(attempt.body)) == resource.metadata.name
+        is_final = self._sources(attempt).final_backup(redis_of(attempt.body)) == resource.metadata.name
         with taking_turn(self._queue, attempt.body, is_urgent=is_final) as turn:
             return await self._advance(steps.JobRunner(self._cluster, resource, attempt, turn))
 
@@ -91,7 +100,9 @@ class BackupReconciler(Reconciler[RedisBackup]):
         await saved_status.save(self._cluster, resource, attempt.body)
         status, recreated = resource.status, None
         if saved_status.is_recreated(resource, attempt.body):
-            recreated = RecreatedBackup(self._cluster, self._platform, self._sources, resource, attempt, runner)
+            recreated = RecreatedBackup(
+                self._cluster, self._platform, self._sources(attempt), resource, attempt, runner
+            )
             await recreated.stop_restored_jobs()
             recreated.adopt_job_settings()
         if status.snapshot:
@@ -145,17 +156,19 @@ class BackupReconciler(Reconciler[RedisBackup]):
         backup, attempt = runner.backup, runner.attempt
         attempt.update_status(RedisBackupStatus(phase="Pending"))
         key, meant_for = redis_of(attempt.body), backup.metadata.annotations.get(names.DATASET_ID_ANNOTATION)
-        if meant_for and self._sources.dataset_id(key) != meant_for:
+        sources, kind = self._sources(attempt), backup.spec.redis_ref.kind
+        if meant_for and sources.dataset_id(key) != meant_for:
             # A later Redis with the same name would fill this backup with other data.
-            return _fail(attempt, Reason.REDIS_NOT_FOUND, f"The Redis {key.name} was deleted before the backup began.")
-        if (source := self._sources.find(key)) is None:
-            message = f"There is no Redis {key.name} in this namespace. The backup starts when there is one."
+            return _fail(attempt, Reason.REDIS_NOT_FOUND, f"The {kind} {key.name} was deleted before the backup began.")
+        if (source := sources.find(key)) is None:
+            message = f"There is no {kind} {key.name} in this namespace. The backup starts when there is one."
             return Waiting(Reason.REDIS_NOT_FOUND, message, needs_attention=True)
         if source.settings is None:
-            message = f"The Redis {key.name} has nowhere to store backups. Set its spec.backup.store."
+            message = f"The {kind} {key.name} has nowhere to store backups. Set its spec.backup.store."
             return Waiting(Reason.NO_STORE, message, needs_attention=True)
         if source.dataset_id is None:
-            message = f"Waiting for the Redis {key.name} to have a primary. If this lasts, check that Redis's status."
+            lacking = "a primary" if kind == "Redis" else "a primary in every shard"
+            message = f"Waiting for the {kind} {key.name} to have {lacking}. If this lasts, check that {kind}'s status."
             return Waiting(Reason.WAITING_FOR_REDIS, message)
         runner.turn.wait("backup")  # The time in the queue does not count towards the deadline.
         location = Location(store=source.settings.store, id=source.dataset_id, folder=saved_status.folder_of(backup))
@@ -169,7 +182,10 @@ class BackupReconciler(Reconciler[RedisBackup]):
 
         def job() -> JobSpec:
             source = self._required_source(attempt)
-            task = replace(_task(backup, location, source), name=backup.metadata.name, hosts=source.hosts)
+            if source.obstacle:
+                raise Halt(source.obstacle)
+            task = _task(backup, location, source)
+            task = replace(task, name=backup.metadata.name, hosts=source.hosts, shards=list(source.shards))
             jobs = source.jobs(self._platform, location.store)
             return jobs.sized(jobs.backup(task, is_secure=source.uses_tls))
 
@@ -177,7 +193,7 @@ class BackupReconciler(Reconciler[RedisBackup]):
         if isinstance(ending, runs.Failure):
             return _fail(attempt, ending.reason, f"The backup failed and nothing usable was stored: {ending.message}.")
         attempt.update_status(RedisBackupStatus(snapshot=steps.snapshot_of(ending.result)))
-        if self._sources.verifies_backups(redis_of(attempt.body)):
+        if self._sources(attempt).verifies_backups(redis_of(attempt.body)):
             attempt.update_status(RedisBackupStatus(phase="Verifying"))
             return replace(_VERIFYING, again_after=0)
         return steps.complete(attempt, verified=False)
@@ -189,13 +205,18 @@ class BackupReconciler(Reconciler[RedisBackup]):
             source = self._required_source(attempt)
             task = replace(_task(backup, location, source), owner=backup.metadata.uid, from_backup=True)
             jobs, resources = source.jobs(self._platform, location.store), source.server_resources
-            return jobs.sized(jobs.verification(task, source.image, resources, source.modules), resources)
+            build = jobs.cluster_verification if snapshot.shards else jobs.verification
+            return jobs.sized(build(task, source.image, resources, source.modules), resources)
 
         ending = await runner.run("verify", job, _VERIFYING)
-        if isinstance(ending, runs.Success):
-            keys, fault = _check_loaded_data(ending, location, snapshot)
-        else:
+        keys: int | None
+        fault: str | None
+        if isinstance(ending, runs.Failure):
             keys, fault = None, ending.message
+        elif snapshot.shards:
+            keys, fault = ending.result["keys"], None  # That Job has made the checks itself, for each shard.
+        else:
+            keys, fault = _check_loaded_data(ending, location, snapshot)
         verification = Verification(result="Failed" if fault else "Passed", keys=keys)
         attempt.update_status(RedisBackupStatus(verification=verification))
         if fault:
@@ -235,12 +256,12 @@ class BackupReconciler(Reconciler[RedisBackup]):
         return jobs.sized(jobs.deletion(_task(backup, location)))
 
     def _source(self, attempt: Attempt) -> BackupSource | None:
-        return self._sources.find(redis_of(attempt.body))
+        return self._sources(attempt).find(redis_of(attempt.body))
 
     def _required_source(self, attempt: Attempt) -> BackupSource:
         if source := self._source(attempt):
             return source
-        message = f"The Redis {redis_of(attempt.body).name} was deleted before the backup finished."
+        message = f"The {kind_of(attempt.body)} {redis_of(attempt.body).name} was deleted before the backup finished."
         raise Halt(_fail(attempt, Reason.REDIS_NOT_FOUND, message))
 
 
@@ -250,15 +271,15 @@ def _task(backup: RedisBackup, location: Location, source: BackupSource | None =
     return replace(task, engine=source.engine, databases=source.databases) if source else task
 
 
-def _awaited_redis(body: Json) -> Key | None:
-    """Returns the Redis whose changes should trigger a reconcile of this RedisBackup, or None.
+def _awaited_redis(body: Json) -> tuple[str, Key] | None:
+    """Returns the kind and key of the Redis whose changes should trigger a reconcile of this RedisBackup, or None.
 
     It is None for a finished RedisBackup, unless that is being deleted or lacks the settings for its Jobs. It is also
     None for a queued one, because every backup that ends changes the Redis, and would wake all the others.
     """
     backup = StoredBackup(body)
     is_done = backup.phase in ("Completed", "Failed") and not (backup.is_deleting or backup.lacks_job_settings)
-    return None if is_done or backup.reason == Reason.QUEUED else redis_of(body)
+    return None if is_done or backup.reason == Reason.QUEUED else (kind_of(body), redis_of(body))
 
 
 def _check_loaded_data(loaded: runs.Success, location: Location, snapshot: Snapshot) -> tuple[int | None, str | None]:

@@ -83,7 +83,7 @@ class RecreatedBackup:
         if source is None or source.settings is None:
             message = (
                 "This RedisBackup was recreated without its status, for example by Velero. The operator needs the "
-                f"Redis {key.name} to find the backup. Create that Redis if it is missing, and set its "
+                f"{backup.spec.redis_ref.kind} {key.name} to find the backup. Create it if it is missing, and set its "
                 "spec.backup.store."
             )
             return Waiting(Reason.NO_STORE if source else Reason.REDIS_NOT_FOUND, message, needs_attention=True)
@@ -97,7 +97,8 @@ class RecreatedBackup:
             name=backup.metadata.name,
         )
         jobs = source.jobs(self.platform, store)
-        ending = await self.runner.run("lookup", lambda: jobs.sized(jobs.lookup(task)), _LOOKING)
+        is_cluster = backup.spec.redis_ref.kind == "RedisCluster"
+        ending = await self.runner.run("lookup", lambda: jobs.sized(jobs.lookup(task, is_cluster=is_cluster)), _LOOKING)
         if isinstance(ending, runs.Success):
             found, snapshot = ending.result, steps.snapshot_of(ending.result)
             location = Location(store=store, namespace=namespace, id=found["id"], folder=found["folder"])

@@ -183,12 +183,19 @@ def _failure_of(pod: Json) -> Failure:
         if Pod(pod).was_rejected:
             return Failure(Reason.POD_REFUSED, f"the kubelet rejected the Job's pod {cause}")
         return Failure(Reason.JOB_FAILED, f"Kubernetes stopped the Job's pod {cause}")
-    for container, ended in _terminations(pod).items():
+    # A server that is killed makes the archive container beside it fail too, which is only the consequence.
+    for container, ended in sorted(_terminations(pod).items(), key=lambda each: each[1].get("reason") != "OOMKilled"):
         if not ended["exitCode"]:
             continue
         if container == names.ARCHIVE_CONTAINER and (fault := _fault_in(ended.get("message", ""))):
             return Failure(fault["reason"], fault["message"], is_refusal=ended["exitCode"] == REFUSAL_EXIT_CODE)
         field = "spec.backup.resources" if container == names.ARCHIVE_CONTAINER else "spec.resources"
+        if ended.get("reason") == "OOMKilled" and container == names.CONTAINER and _restores_shard(pod):
+            message = (
+                "the Job's temporary server ran out of memory; it must hold the data of the source's largest shard, "
+                "so increase the memory limit in the RedisCluster's spec.bootstrap.resources"
+            )
+            return Failure(Reason.OUT_OF_MEMORY, message)
         if ended.get("reason") == "OOMKilled":
             message = f"the Job's container {container} ran out of memory, so increase the limit in the Redis's {field}"
             return Failure(Reason.OUT_OF_MEMORY, message)
@@ -200,6 +207,10 @@ def _failure_of(pod: Json) -> Failure:
         return Failure(Reason.JOB_FAILED, message)
     cause = dig(pod, "status", "message", default="Kubernetes gave no reason")
     return Failure(Reason.JOB_FAILED, f"the Job's pod was stopped: {cause}")
+
+
+def _restores_shard(pod: Json) -> bool:
+    return any("restore-shard" in each.get("command", ()) for each in dig(pod, "spec", "containers", default=()))
 
 
 def _fault_in(message: str) -> dict[str, str] | None:

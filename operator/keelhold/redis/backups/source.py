@@ -1,7 +1,7 @@
 """Defines what a RedisBackup needs to know about the servers that it backs up.
 
 A RedisBackup has a controller of its own and can outlive its Redis, so it cannot use a `ServerSet`, which lasts for one
-reconcile of the Redis. It asks `BackupSources` instead. `keelhold.redis.replicated.backups` implements that.
+reconcile of the Redis. It asks `BackupSources` instead. Each kind of Redis implements that.
 """
 
 from dataclasses import dataclass
@@ -15,6 +15,7 @@ from keelhold.api.store import Store
 from keelhold.redis.manifests.jobs import Jobs, job_options
 from keelhold.redis.manifests.platform import Platform
 from keelhold.runtime.objects import Key
+from keelhold.runtime.outcome import Waiting
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,10 @@ class BackupSource:
     pod: PodOptions
     modules: tuple[Module, ...] = ()
     """The modules that a server needs in order to load the data."""
+    shards: tuple[Json, ...] = ()
+    """For a RedisCluster, the value of `Task.shards`."""
+    obstacle: Waiting | None = None
+    """Why no snapshot can be taken at this moment, although the backup has begun."""
 
     @property
     def job_resources(self) -> Resources:

@@ -60,8 +60,9 @@ class JobRunner:
 
 
 def snapshot_of(result: Json) -> Snapshot:
-    """Returns the value of `status.snapshot` for a Job's result, in which the time is a Unix time."""
-    return Snapshot.model_validate(result | {"time": timestamp(result["time"])})
+    """Returns the value of `status.snapshot` for a Job's result, in which the times are Unix times."""
+    times = {name: timestamp(result[name]) for name in ("time", "earliestTime") if name in result}
+    return Snapshot.model_validate(result | times)
 
 
 def with_current_store(location: Location, source: BackupSource | None) -> Location | None:

@@ -3,6 +3,7 @@
 A problem here is reported in the conditions BackedUp and Archiving. It never affects Ready.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from keelhold.api.base import Condition
@@ -44,11 +45,18 @@ class BackupReport:
     dropped_conditions: tuple[str, ...] = ()
 
 
-async def sync_backups(servers: ServerSet, inventory: Inventory, desired: DesiredBackups | None) -> BackupReport:
+ArchiveReader = Callable[[BackupStatus], tuple[BackupStatus, Condition | None]]
+"""A function that returns the status with the recoverable period, and the condition Archiving if that changes."""
+
+
+async def sync_backups(
+    servers: ServerSet, inventory: Inventory, desired: DesiredBackups | None, read_archive: ArchiveReader | None = None
+) -> BackupReport:
     """Creates due RedisBackups, deletes expired ones, and asks the primary's sidecar about the continuous archive.
 
     It updates the metrics, and returns the status and conditions for the caller to store. Nothing is created or deleted
-    while the owner is paused. `desired` is None if backups are off, or the servers have no data yet.
+    while the owner is paused. `desired` is None if backups are off, or the servers have no data yet. If the servers
+    have several primaries, `read_archive` takes the place of the sidecar.
     """
     metrics = servers.states.get(BackupMetrics)
     if desired is None:
@@ -62,7 +70,7 @@ async def sync_backups(servers: ServerSet, inventory: Inventory, desired: Desire
         previous if previous and previous.id == dataset_id else BackupStatus(id=dataset_id), attempts
     )
 
-    status, archiving = await _sync_archive(servers, desired, status, metrics)
+    status, archiving = await _sync_archive(servers, desired, status, read_archive)
     fault = None
     if not desired.is_paused:
         schedule = Schedule(servers, inventory, settings, dataset_id, backups)
@@ -76,9 +84,19 @@ async def sync_backups(servers: ServerSet, inventory: Inventory, desired: Desire
     return BackupReport(status, tuple(conditions), () if settings.continuous.enabled else ("Archiving",))
 
 
+async def sync_archive_only(servers: ServerSet, desired: DesiredBackups) -> BackupReport:
+    """Does the part of `sync_backups` that concerns the continuous archive, for one shard of a RedisCluster."""
+    previous = desired.previous
+    status = previous if previous and previous.id == desired.dataset_id else BackupStatus(id=desired.dataset_id)
+    status, archiving = await _sync_archive(servers, desired, status, None)
+    dropped = () if desired.settings.continuous.enabled else ("Archiving",)
+    return BackupReport(status, (archiving,) if archiving else (), dropped)
+
+
 async def _sync_archive(
-    servers: ServerSet, desired: DesiredBackups, status: BackupStatus, metrics: BackupMetrics
+    servers: ServerSet, desired: DesiredBackups, status: BackupStatus, read_archive: ArchiveReader | None
 ) -> tuple[BackupStatus, Condition | None]:
+    metrics = servers.states.get(BackupMetrics)
     if not desired.settings.continuous.enabled:
         metrics.archived_to = None
         return status.model_copy(update={"recoverable_from": None, "recoverable_to": None, "gaps": ()}), None
@@ -86,6 +104,8 @@ async def _sync_archive(
         metrics.archived_to = None
         message = "The group is hibernated, so there are no writes to archive."
         return status, condition("Archiving", False, Reason.HIBERNATED, message)
+    if read_archive:
+        return read_archive(status)
     return await read_archive_status(servers, status, previous=desired.archiving, refresh=desired.is_refresh_requested)
 
 

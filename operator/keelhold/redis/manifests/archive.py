@@ -84,8 +84,12 @@ def sidecar(redis: Redis, settings: BackupSettings, image: str) -> Json:
 
 def sidecar_annotation(redis: Redis, settings: BackupSettings) -> dict[str, str]:
     """Returns the pod annotation that holds the sidecar's task, which the sidecar reads as a mounted file."""
-    source, spec = (redis.metadata.namespace, redis.metadata.name), redis.spec
-    return _with_limits(Task(settings.store.to_json(), *source, engine=spec.engine, databases=spec.databases), settings)
+    namespace, name, spec = redis.metadata.namespace, redis.metadata.name, redis.spec
+    own = Task(settings.store.to_json(), namespace, name, engine=spec.engine, databases=spec.databases)
+    if spec.shard and spec.shard.dataset_id:
+        folder = task.shard_folder(spec.shard.dataset_id, names.shard_index(name))
+        own = replace(own, redis=spec.shard.cluster, shard_folder=folder)
+    return _with_limits(own, settings)
 
 
 def sidecar_limits(pod: Json, settings: BackupSettings | None) -> dict[str, str]:

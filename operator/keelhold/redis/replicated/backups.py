@@ -1,15 +1,17 @@
 """Connects the Redis kind to the backups feature: the reconcile step, and the lookup that RedisBackups use."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 from pydantic import ValidationError
 
 from keelhold.api.base import Kind
+from keelhold.api.cluster import RedisCluster
 from keelhold.api.redis import Redis, RedisStatus
 from keelhold.reasons import Reason
 from keelhold.redis import names
 from keelhold.redis.backups.source import BackupSource
-from keelhold.redis.backups.sync import DesiredBackups, sync_backups
+from keelhold.redis.backups.sync import DesiredBackups, sync_archive_only, sync_backups
 from keelhold.redis.manifests.platform import Platform
 from keelhold.redis.replicated.context import ReconcileContext
 from keelhold.redis.stored import StoredRedis
@@ -17,13 +19,16 @@ from keelhold.runtime.cache import Cache
 from keelhold.runtime.conditions import RECONCILE_AT
 from keelhold.runtime.errors import describe_invalid
 from keelhold.runtime.objects import Key
-from keelhold.runtime.outcome import Halt, Waiting
+from keelhold.runtime.outcome import Halt, Stalled, Waiting
+from keelhold.runtime.views import ObjectView
+
+R = TypeVar("R", Redis, RedisCluster)
 
 
 async def manage_backups(context: ReconcileContext) -> None:
     """Creates due RedisBackups, deletes expired ones, and reports the backups and the continuous archive in status.
 
-    While the Redis is paused, it only reports.
+    While the Redis is paused, it only reports. A shard only reports its archive, and its RedisCluster does the rest.
     """
     redis, status, desired = context.redis, context.redis.status, None
     if redis.spec.backup and status.roles and context.has_started:
@@ -36,7 +41,10 @@ async def manage_backups(context: ReconcileContext) -> None:
             is_hibernated=redis.spec.hibernated,
             is_refresh_requested=redis.metadata.annotations.get(RECONCILE_AT) != status.last_handled_reconcile_at,
         )
-    report = await sync_backups(context.servers, context.backup_inventory, desired)
+    if desired and redis.spec.shard:
+        report = await sync_archive_only(context.servers, desired)
+    else:
+        report = await sync_backups(context.servers, context.backup_inventory, desired)
     context.attempt.update_status(RedisStatus(backup=report.status))
     context.attempt.conditions.extend(report.conditions)
     context.attempt.dropped_conditions.extend(report.dropped_conditions)
@@ -57,12 +65,18 @@ class RedisBackupSources:
         if (stored := self._stored(key)) is None:
             return None
         redis = parse_redis(stored)
-        spec, status, headless = redis.spec, redis.status, names.headless_service(key.name)
+        spec, status = redis.spec, redis.status
+        if spec.shard:
+            message = (
+                f"The Redis {key.name} is one shard of a RedisCluster, and cannot be backed up alone. Create a "
+                f"RedisBackup with spec.redisRef.kind RedisCluster and spec.redisRef.name {spec.shard.cluster}."
+            )
+            raise Halt(Stalled(Reason.INVALID_REDIS, message))
         return BackupSource(
             key=key,
             settings=spec.backup,
             dataset_id=stored.dataset_id if stored.has_started and status.serving_primary else None,
-            hosts=[names.service_host(f"{member.name}.{headless}", key.namespace) for member in status.members],
+            hosts=member_hosts(stored),
             uses_tls=status.tls is not None,
             engine=spec.engine,
             databases=spec.databases,
@@ -88,7 +102,13 @@ class RedisBackupSources:
         return StoredRedis.of(self.cache.get(Redis.kind, key))
 
 
-def final_backup_name(redis: StoredRedis) -> str:
+def member_hosts(redis: StoredRedis) -> list[str]:
+    """Returns the DNS names of the members that a snapshot can be taken from."""
+    headless, namespace = names.headless_service(redis.name), redis.key.namespace
+    return [names.service_host(f"{names.hostname(each.name)}.{headless}", namespace) for each in redis.status.members]
+
+
+def final_backup_name(redis: ObjectView) -> str:
     return f"{redis.name}-final-{redis.uid[:8]}"
 
 
@@ -97,8 +117,17 @@ def parse_redis(stored: StoredRedis) -> Redis:
 
     The members and data of an invalid Redis still exist, so it must not count as missing.
     """
+    return _parse(Redis, stored)
+
+
+def parse_cluster(stored: ObjectView) -> RedisCluster:
+    """Does the same as `parse_redis` for a RedisCluster."""
+    return _parse(RedisCluster, stored)
+
+
+def _parse(model: type[R], stored: ObjectView) -> R:
     try:
-        return Redis.model_validate(stored.body)
+        return model.model_validate(stored.body)
     except ValidationError as error:
-        message = f"Waiting for the Redis {stored.name} to be corrected. {describe_invalid(error)}"
+        message = f"Waiting for the {model.kind.name} {stored.name} to be corrected. {describe_invalid(error)}"
         raise Halt(Waiting(Reason.INVALID_REDIS, message, needs_attention=True)) from None

@@ -5,6 +5,7 @@ this module is the only place that deletes them with their Redis. It works even 
 """
 
 import time
+from collections.abc import Iterable
 
 from keelhold.api.backup import RedisBackup
 from keelhold.api.redis import Redis
@@ -13,7 +14,7 @@ from keelhold.redis import names
 from keelhold.redis.backups import runs
 from keelhold.redis.backups.inventory import Inventory, StoredBackup
 from keelhold.redis.failover.record import record_from_pvcs
-from keelhold.redis.members.pods import cached_pods, cached_pvcs
+from keelhold.redis.members.pods import MemberPod, cached_pods, cached_pvcs
 from keelhold.redis.replicated.aliases import hand_over_aliases
 from keelhold.redis.replicated.backups import final_backup_name
 from keelhold.redis.stored import StoredRedis
@@ -64,15 +65,28 @@ async def _may_delete_data(cluster: Cluster, inventory: Inventory, redis: Stored
         return False  # Its restore was refused, so the data belongs to an earlier Redis.
     if not (redis.wants_final_backup and has_data):
         return True
-    if cause := await _take_final_backup(cluster, inventory, redis):
+    pods = cached_pods(cluster.children(Redis.kind, redis.body), redis.name).values()
+    return await has_final_backup(cluster, inventory, redis, redis.dataset_id or "", pods)
+
+
+async def has_final_backup(
+    cluster: Cluster, inventory: Inventory, redis: StoredRedis, dataset_id: str, pods: Iterable[MemberPod]
+) -> bool:
+    """Starts the final backup, and raises `Halt` while it runs. Returns False, with a warning Event, if it fails.
+
+    `redis` can also be a view of a RedisCluster, if `inventory` is that of the RedisClusters.
+    """
+    if cause := await _take_final_backup(cluster, inventory, redis, dataset_id, pods):
         message = (
             f"There is no final backup, because {cause}. The PVCs are kept, whatever persistence.whenDeleted says."
         )
-        cluster.events.emit(Redis.kind, redis.body, Reason.FINAL_BACKUP_FAILED, message, warning=True)
+        cluster.events.emit(inventory.kind, redis.body, Reason.FINAL_BACKUP_FAILED, message, warning=True)
     return cause is None
 
 
-async def _take_final_backup(cluster: Cluster, inventory: Inventory, redis: StoredRedis) -> str | None:
+async def _take_final_backup(
+    cluster: Cluster, inventory: Inventory, redis: StoredRedis, dataset_id: str, pods: Iterable[MemberPod]
+) -> str | None:
     """Creates the final RedisBackup if it is missing, and raises `Halt` while that backup is running.
 
     Returns None once the backup has completed, or else the reason why it cannot complete.
@@ -85,14 +99,13 @@ async def _take_final_backup(cluster: Cluster, inventory: Inventory, redis: Stor
     if time.time() > deadline:
         refusal = f" ({backup.message.rstrip('.')})" if backup and backup.reason in REFUSAL_REASONS else ""
         return f"the RedisBackup {name} did not complete in time{refusal}"
-    pods = cached_pods(cluster.children(Redis.kind, redis.body), redis.name)
-    if phase != "Verifying" and all(pod.is_deleting for pod in pods.values()):
+    if phase != "Verifying" and all(pod.is_deleting for pod in pods):
         return "no member is running"
     state = backup.message if backup else ""
     again_after = deadline - time.time() + 1  # A change of the RedisBackup or of a pod triggers a reconcile sooner.
     if backup is None:
         try:
-            await inventory.create(redis.key, redis.dataset_id or "", name, "final", keep=True)
+            await inventory.create(redis.key, dataset_id, name, "final", keep=True)
         except ApiError as error:
             if isinstance(error, Forbidden) and runs.is_namespace_terminating(error):
                 return "the namespace is being deleted"

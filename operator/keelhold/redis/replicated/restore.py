@@ -1,14 +1,16 @@
 """Holds the reconcile steps for `spec.bootstrap.backup` and `spec.bootstrap.archive`.
 
 A Job fills the first member's volume from object storage before any pod starts. The group then starts like any new one:
-that member becomes the primary, and the data gets a new dataset ID.
+that member becomes the primary, and the data gets a new dataset ID. A shard of a RedisCluster restores only its own
+slots, and waits for the other shards before it starts.
 """
 
 from dataclasses import dataclass, replace
 
 from keelhold.api.backup import RedisBackup
+from keelhold.api.cluster import RedisCluster
 from keelhold.api.recovery import Bootstrap, BootstrapStatus, Source
-from keelhold.api.redis import Redis
+from keelhold.api.redis import Redis, ShardRestore
 from keelhold.api.store import Store
 from keelhold.api.times import second_of
 from keelhold.archive.task import Task
@@ -16,11 +18,11 @@ from keelhold.reasons import Reason
 from keelhold.redis import names
 from keelhold.redis.backups import runs
 from keelhold.redis.manifests.jobs import Jobs
-from keelhold.redis.replicated.backups import parse_redis
+from keelhold.redis.replicated.backups import parse_cluster, parse_redis
 from keelhold.redis.replicated.context import ReconcileContext
 from keelhold.redis.replicated.pods import MemberPods
 from keelhold.redis.replicated.volume_growth import grow_for_restore, restore_inputs
-from keelhold.redis.servers.dependents import redis_of
+from keelhold.redis.servers.dependents import kind_of, redis_of
 from keelhold.redis.stored import StoredRedis
 from keelhold.runtime.cache import Cache
 from keelhold.runtime.drift import digest
@@ -45,6 +47,12 @@ async def restore_data(context: ReconcileContext) -> None:
     if not await runs.stop(context.children, job_name):
         message = f"Waiting for the Job {job_name} to release the volume. If this lasts, check the node of its pod."
         raise Halt(Waiting(Reason.RESTORING, message, runs.POLL_SECONDS))
+    if (part := _shard_restore(redis)) and part.held and not redis.spec.hibernated:
+        raise Halt(Waiting(Reason.RESTORING, "The data is on the volume. The members wait for the other shards."))
+
+
+def _shard_restore(redis: Redis) -> ShardRestore | None:
+    return redis.spec.shard.restore if redis.spec.shard else None
 
 
 async def check_bootstrap_was_applied(context: ReconcileContext) -> None:
@@ -69,7 +77,7 @@ def restore_store(context: ReconcileContext) -> Store | None:
     return _RestoreRequest(context, bootstrap).store_and_task()[0]
 
 
-def local_source_name(redis: Redis, cache: Cache) -> str | None:
+def local_source_name(redis: Redis | RedisCluster, cache: Cache) -> str | None:
     """Returns the name of the Redis that this one is restored from, if that was in the same namespace."""
     bootstrap, namespace = redis.spec.bootstrap, redis.metadata.namespace
     origin = bootstrap and (bootstrap.archive or bootstrap.backup)
@@ -102,11 +110,16 @@ async def _run_restore(context: ReconcileContext, bootstrap: Bootstrap, job_name
         raise Halt(Waiting(Reason.RESTORING, message, runs.POLL_SECONDS))
     await context.volumes.grow(pvc.body)
 
-    inputs = [task.dumps(), redis.spec.pod.to_json(), redis.spec.persistence.size, pvc.uid]
+    jobs = Jobs.of(redis, context.platform, store)
+    inputs: list[object] = [task.dumps(), redis.spec.pod.to_json(), redis.spec.persistence.size, pvc.uid]
+    if _shard_restore(redis):
+        image, resources = context.platform.image_of(redis), bootstrap.resources or redis.spec.resources
+        spec = jobs.sized(jobs.shard_restore(task, member, image, resources, redis.spec.modules), resources)
+        inputs.append([image, resources.to_json(), [each.to_json() for each in redis.spec.modules]])
+    else:
+        spec = jobs.sized(jobs.restore(task, member))
     revision = digest([*inputs, *restore_inputs(context, pvc)])
-    jobs, annotations = Jobs.of(redis, context.platform, store), {names.REVISION_ANNOTATION: revision}
-    spec = jobs.sized(jobs.restore(task, member))
-    key = Key(redis.metadata.namespace, job_name)
+    key, annotations = Key(redis.metadata.namespace, job_name), {names.REVISION_ANNOTATION: revision}
     job = ObjectView(
         await children.find(JOB, job_name) or await runs.start(context.cluster, children, key, spec, annotations)
     )
@@ -172,6 +185,9 @@ class _RestoreRequest:
             before_flush=bool(target and target.before_last),
             asked_at=ObjectView(self.context.attempt.body).created_at,
         )
+        if part := _shard_restore(redis):
+            owner = digest([task.owner, part.slots])
+            task = replace(task, owner=owner, slots=part.slots, asked_at=second_of(part.requested_at))
         return store, task
 
     def _locate_backup(self, name: str) -> tuple[Store, Source, str]:
@@ -183,6 +199,12 @@ class _RestoreRequest:
                 "spec.bootstrap.backup.source."
             )
             raise Halt(Waiting(Reason.BACKUP_NOT_FOUND, message, _POLL_SECONDS, needs_attention=True))
+        if kind_of(body) == RedisCluster.kind.name and not self.context.redis.spec.shard:
+            message = (
+                f"The RedisBackup {name} is that of a RedisCluster, and can be restored only into a RedisCluster. "
+                "Create a RedisCluster with this spec.bootstrap. It can have any number of shards, even one."
+            )
+            raise Halt(Stalled(Reason.TARGET_NOT_IN_ARCHIVE, message))
         status = RedisBackup.status_of(body)
         if (location := status.location) and status.snapshot:
             source = Source(namespace=location.namespace, name=redis_of(body).name, id=location.id)
@@ -194,12 +216,16 @@ class _RestoreRequest:
         raise Halt(Waiting(Reason.WAITING_FOR_BACKUP, message, runs.POLL_SECONDS))
 
     def _existing_source(self) -> StoredRedis | None:
-        """Returns the Redis that is being restored from, if it still exists in this namespace."""
+        """Returns the Redis that is being restored from, if it still exists in this namespace.
+
+        It can also be a RedisCluster, whose `spec.backup` and `status.backup` are like those of a Redis.
+        """
         redis, cache = self.context.redis, self.context.cluster.cache
         name = local_source_name(redis, cache)
-        if name is None or name == redis.metadata.name:
+        if name is None or name == names.owner_of(redis.metadata.name):
             return None
-        return StoredRedis.of(cache.get(Redis.kind, Key(redis.metadata.namespace, name)))
+        key = Key(redis.metadata.namespace, name)
+        return StoredRedis.of(cache.get(Redis.kind, key) or cache.get(RedisCluster.kind, key))
 
     def _current_dataset_id(self) -> str:
         source = self._existing_source()
@@ -208,7 +234,9 @@ class _RestoreRequest:
     def _default_store(self) -> Store:
         if settings := self.context.redis.spec.backup:
             return settings.store
-        if (source := self._existing_source()) and (settings := parse_redis(source).spec.backup):
-            return settings.store
+        if source := self._existing_source():
+            is_cluster = self.context.cluster.cache.get(Redis.kind, source.key) is None
+            if settings := (parse_cluster(source) if is_cluster else parse_redis(source)).spec.backup:
+                return settings.store
         message = "spec.bootstrap does not say which object storage holds the data. Set `store` next to `source`."
         raise Halt(Stalled(Reason.NO_STORE, message))

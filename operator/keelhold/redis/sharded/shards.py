@@ -9,12 +9,17 @@ from keelhold.reasons import Reason
 from keelhold.redis import names
 from keelhold.redis.failover.record import record_from_pvcs
 from keelhold.redis.members.pods import cached_pods
+from keelhold.redis.sharded.backups import restore
+from keelhold.redis.sharded.backups.archive import has_archived_its_last_write
+from keelhold.redis.sharded.backups.dataset import dataset_id_of
+from keelhold.redis.sharded.backups.sync import settings_for_shards
 from keelhold.redis.sharded.context import ClusterContext
+from keelhold.redis.sharded.deletion import delete_shard_with_pvcs
 from keelhold.redis.stored import StoredRedis
 from keelhold.runtime.drift import digest
 from keelhold.runtime.objects import condition_of, dig, present
 
-# The cluster's own reconciler handles these fields for all shards.
+# The cluster's own reconciler handles these fields for all shards. A shard gets only a part of the last two.
 _CLUSTER_FIELDS = ("shards", "auth", "connectionSecret", "backup", "bootstrap")
 _CONFIRMATIONS = (names.CONFIRM_MEMORY_CHANGE, names.CONFIRM_MODULE_REMOVAL)
 
@@ -22,7 +27,8 @@ _CONFIRMATIONS = (names.CONFIRM_MEMORY_CHANGE, names.CONFIRM_MODULE_REMOVAL)
 async def ensure_shards(context: ClusterContext) -> list[str]:
     """Creates the missing shards, and updates those whose turn it is. Returns the shards that still wait for theirs."""
     existing, waiting = context.shards(), []
-    desired = {name: _manifest(context, name) for name in context.stored.needed_shards(context.children)}
+    dataset_id = dataset_id_of(context.stored, context.children)
+    desired = {name: _manifest(context, name, dataset_id) for name in context.stored.needed_shards(context.children)}
     current = {name for name, shard in existing.items() if name in desired and _is_current(shard, desired[name])}
     is_one_updating = any(_is_updating(context, existing[name]) for name in current)
     # A shard that is not ready goes first, because the change may be what it needs.
@@ -44,11 +50,9 @@ async def remove_empty_shards(context: ClusterContext) -> None:
     for name, shard in context.shards().items():
         if name in context.stored.wanted_shards or shard.is_deleting or not _is_empty(context, shard):
             continue
-        # Both writes fail if the shard has changed since it was found empty, as it does before it gets any slot.
-        unchanged = {"resourceVersion": shard.body["metadata"]["resourceVersion"]}
-        changes = {"metadata": unchanged, "spec": {"persistence": {"whenDeleted": "Delete"}}}
-        marked = await context.children.amend(Redis.kind, shard.body, changes)
-        await context.children.delete(Redis.kind, marked, if_unchanged=True)
+        if not await has_archived_its_last_write(context, shard):
+            continue
+        await delete_shard_with_pvcs(context.children, shard)
         context.servers.emit(Reason.SHARD_REMOVED, f"The shard {name} is empty, and is being deleted with its PVCs.")
 
 
@@ -57,11 +61,14 @@ def is_ready(shard: StoredRedis) -> bool:
     return ready.get("status") == "True" and ready.get("observedGeneration") == shard.generation
 
 
-def _manifest(context: ClusterContext, name: str) -> Json:
+def _manifest(context: ClusterContext, name: str, dataset_id: str) -> Json:
     spec = {field: value for field, value in context.attempt.body["spec"].items() if field not in _CLUSTER_FIELDS}
     # Deleting a shard's Redis object by mistake must not delete its data. The cluster's finalizer deletes the PVCs.
     spec["persistence"] = spec["persistence"] | {"whenDeleted": "Retain"}
-    spec["shard"] = Shard(cluster=context.name, initial_image=_initial_image(context, name)).to_json()
+    bootstrap, part = restore.part_of(context, name)
+    spec |= present({"backup": settings_for_shards(context), "bootstrap": bootstrap})
+    image = _initial_image(context, name)
+    spec["shard"] = Shard(cluster=context.name, initial_image=image, dataset_id=dataset_id, restore=part).to_json()
     annotations = present({names.RESTART: context.stored.annotations.get(names.RESTART)})
     annotations[names.REVISION_ANNOTATION] = digest([spec, annotations])
     return {"metadata": {"name": name, "annotations": annotations}, "spec": spec}
