@@ -1,28 +1,155 @@
 """Tests on real servers that a RedisCluster forms, fails over and recovers without losing a confirmed write."""
 
+import signal
+
 import pytest
+import redis
 
 from hack.testkit.cluster_writer import ClusterWriter
+from hack.testkit.handle import eventually
+from keelhold.api.redis import Redis
+from keelhold.api.user import RedisUser
+from keelhold.runtime.kinds import CLAIM, POD, SECRET, SERVICE
+from keelhold.runtime.secrets import value_of
+from tests.support.sharding import fill, wrong_keys
+
+
+def wait_for_failover(shards, epochs):
+    for shard, epoch in zip(shards, epochs, strict=True):
+        shard.wait_until_ready(after_epoch=epoch)
 
 
 @pytest.mark.parametrize("engine", ["Valkey", "Redis"])
-def test_a_cluster_keeps_its_writes_through_a_kill_a_switchover_and_resharding(sharded, node, engine):
-    sharded.create(shards=2, size=3, engine=engine).wait_until_ready()
+def test_every_shard_keeps_its_confirmed_writes_when_primaries_are_lost(sharded, node, engine):
+    fill(sharded.create(shards=2, engine=engine, failover={"afterSeconds": 2}).wait_until_ready())
+    namespace, shards = sharded.namespace, sharded.shards()
     assert sharded.slot_counts() == [8192, 8192]
-    shard = sharded.shard(0)
-    with ClusterWriter(sharded, prefix="killed") as killed:
-        epoch = shard.epoch
-        node.kill(sharded.namespace, shard.primary)
-        shard.wait_until_ready(after_epoch=epoch)
-        killed.wait_for_writes()
-    sharded.wait_until_ready().check()
-    with ClusterWriter(sharded, prefix="planned") as planned:
-        epoch = shard.epoch
-        sharded.annotate({"keelhold.io/switchover": shard.replicas[0]})
-        shard.wait_until_ready(after_epoch=epoch)
-        sharded.edit(shards=3)
-        assert sorted(sharded.wait_until_ready().slot_counts()) == [5461, 5461, 5462]
-        sharded.edit(shards=2)
-        assert sharded.wait_until_ready().slot_counts() == [8192, 8192]
-    assert (killed.lost(killed.confirmed), planned.lost(planned.acknowledged)) == ([], [])
+    with ClusterWriter(sharded) as writer:
+        # Every primary comes back empty, at the address that its replicas still know.
+        epochs = [shard.epoch for shard in shards]
+        node.kill(namespace, *(shard.primary for shard in shards), wipe=True)
+        wait_for_failover(shards, epochs)
+        writer.wait_for_writes()
+
+        frozen, epoch = shards[0].primary, shards[0].epoch
+        node.send(namespace, frozen, signal.SIGSTOP)
+        eventually(lambda: shards[0].primary != frozen, "a failover")
+        writer.wait_for_writes()
+        node.send(namespace, frozen, signal.SIGCONT)
+        wait_for_failover(shards[:1], [epoch])
+    sharded.wait_until_ready()
+    assert (writer.lost(writer.confirmed), wrong_keys(sharded)) == ([], [])
     assert "All 16384 slots covered" in sharded.check()
+
+
+@pytest.mark.parametrize("engine", ["Valkey", "Redis"])
+def test_a_switchover_and_a_rolling_restart_lose_no_acknowledged_write(sharded, engine):
+    shard = sharded.create(shards=2, engine=engine).wait_until_ready().shard(1)
+    successor, epoch = shard.replicas[0], shard.epoch
+    process = shard.client(shard.address_of(shard.primary)).info()["run_id"]
+    with ClusterWriter(sharded) as writer:
+        former = shard.primary
+        sharded.annotate({"keelhold.io/switchover": successor})
+        assert shard.wait_until_ready(after_epoch=epoch).primary == successor
+        assert shard.client(shard.address_of(former)).info()["run_id"] == process
+        writer.wait_for_writes()
+
+        old_pods = {pod["metadata"]["uid"] for pod in sharded.children(POD).values()}
+        sharded.annotate({"keelhold.io/restart": "now"})
+        shards_at_once = set()
+
+        def is_restarted():
+            pods = sharded.children(POD).values()
+            old = [pod["metadata"]["labels"]["keelhold.io/redis"] for pod in pods if pod["metadata"]["uid"] in old_pods]
+            shards_at_once.add(sum(0 < old.count(each.name) < 3 for each in (sharded.shard(0), shard)))
+            return not old
+
+        eventually(is_restarted, "every pod to be replaced", 200)
+        sharded.wait_until_ready()
+        writer.wait_for_writes()
+    assert (writer.lost(writer.acknowledged), max(shards_at_once)) == ([], 1)
+    assert "All 16384 slots covered" in sharded.check()
+
+
+def test_the_data_survives_hibernation_and_the_loss_of_every_object_but_the_pvcs(sharded, kube):
+    fill(sharded.create(shards=3, size=1).wait_until_ready())
+    slots = [each["slots"] for each in sharded.status("shards")]
+
+    sharded.edit(hibernated=True)
+    sharded.wait_for("Hibernated")
+    assert not sharded.children(POD)
+    sharded.edit(hibernated=False)
+    assert not wrong_keys(sharded.wait_until_ready())
+
+    uid = sharded.shard(1).body()["metadata"]["uid"]
+    kube.delete(Redis.kind, sharded.namespace, sharded.shard(1).name)
+    eventually(lambda: (body := sharded.shard(1).body()) and body["metadata"]["uid"] != uid, "the shard to be back")
+    assert not wrong_keys(sharded.wait_until_ready())
+    assert [each["slots"] for each in sharded.status("shards")] == slots
+
+    # The new object asks for fewer shards than the PVCs hold.
+    sharded.delete()
+    eventually(lambda: not sharded.children(POD), "the pods to be deleted")
+    sharded.create(shards=2, size=1, persistence={"whenDeleted": "Delete"}).wait_until_ready()
+    assert (sharded.slot_counts(), wrong_keys(sharded)) == ([8192, 8192], [])
+    eventually(lambda: len(sharded.children(CLAIM)) == 2, "the PVC of the removed shard to be deleted")
+
+    sharded.delete()
+    eventually(lambda: not (sharded.children(CLAIM) or sharded.children(SECRET)), "the PVCs and Secrets to be deleted")
+
+
+def test_the_slots_of_a_lost_shard_are_served_again_only_after_a_person_has_accepted_the_loss(sharded, kube, operator):
+    fill(sharded.create(shards=2, size=1).wait_until_ready())
+    operator.stop()
+    lost = sharded.shard(1).name
+    for kind, name in ((Redis.kind, lost), (CLAIM, f"{lost}-0")):
+        kube.delete(kind, sharded.namespace, name)
+    operator.start()
+
+    assert "8192-16383" in sharded.wait_for("SlotsUnassigned")["message"]
+    sharded.annotate({"keelhold.io/confirm-slot-loss": "1"})
+    with sharded.wait_until_ready().client() as client:
+        assert {client.keyslot(key) >= 8192 for key in wrong_keys(sharded)} == {True}
+        assert client.set("key:1", "again")
+
+
+def test_users_passwords_and_objects_are_shared_by_all_shards(sharded, new_group, kube):
+    namespace, name = sharded.namespace, sharded.name
+    sharded.create(shards=2, size=2)
+    # A dot keeps the shards' objects apart from those of any Redis.
+    neighbour = type(new_group())(kube, namespace, f"{name}-0").create(size=1)
+    reference = {"kind": "RedisCluster", "name": name}
+    user = type(sharded)(kube, namespace, "app", RedisUser.kind)
+    user.create(redisRef=reference, rules=["~app:*", "+get", "+set", "+cluster|slots", "+command"])
+    stranger = type(sharded)(kube, namespace, "stranger", RedisUser.kind).create(redisRef={"name": name})
+    fill(sharded.wait_until_ready())
+    neighbour.wait_until_ready().delete()
+    user.wait_for("Admitted")
+    stranger.wait_for("RedisNotFound")
+
+    secret = sharded.child(SECRET, f"{name}-user-app")
+    assert value_of(secret, "host") == f"{name}-cluster.{namespace}.svc"
+    assert sharded.children(SERVICE).keys() == {f"{name}-cluster", f"{name}-members"}
+    assert sorted(pod["metadata"]["labels"]["keelhold.io/role"] for pod in sharded.children(POD).values()) == [
+        *["primary"] * 2,
+        *["replica"] * 2,
+    ]
+    login = {"username": "app", "password": value_of(secret, "password")}
+    with sharded.client(**login) as client:
+        assert all(client.set(f"app:{number}", number) for number in range(20))
+        with pytest.raises(redis.exceptions.NoPermissionError):
+            client.get("key:1")
+
+    # The replicas must still be able to log in after the internal passwords have changed.
+    sharded.annotate({"keelhold.io/rotate-operator-passwords": "1"})
+    eventually(lambda: "OperatorPasswordsRotated" in sharded.event_reasons(), "the rotation")
+    shard = sharded.shard(0)
+    epoch = shard.epoch
+    sharded.annotate({"keelhold.io/switchover": shard.replicas[0]})
+    shard.wait_until_ready(after_epoch=epoch)
+
+    user.delete()
+    stranger.delete()
+    with pytest.raises(redis.exceptions.RedisClusterException):
+        sharded.client(**login)
+    assert not wrong_keys(sharded)

@@ -1,0 +1,102 @@
+"""Tests on real servers that slots move with all their keys, whatever fails during the move."""
+
+import signal
+
+import pytest
+
+from hack.testkit.cluster_writer import ClusterWriter
+from hack.testkit.handle import eventually
+from keelhold.resp.slots import Slots
+from tests.support.sharding import KEYS, fill, stored_keys, wait_for_move, wrong_keys
+
+LIBRARY = "#!lua name=mine\nredis.register_function('first', function(keys) return redis.call('GET', keys[1]) end)"
+
+
+def dumps(client, keys):
+    return {key: client.execute_command("DUMP", key, NEVER_DECODE=[]) for key in keys}
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [{"engine": "Valkey"}, {"engine": "Redis"}, {"engine": "Redis", "image": "docker.io/library/redis:7.2"}],
+    ids=["Valkey", "Redis", "Redis 7.2"],
+)
+def test_every_kind_of_key_and_every_acknowledged_write_moves_to_a_new_shard(sharded, spec):
+    fill(sharded.create(shards=1, size=2, **spec).wait_until_ready())
+    with sharded.client() as client:
+        client.function_load(LIBRARY)
+        # These keys are in slot 15495, which is among the first to move.
+        client.rpush("{a}list", 1, 2), client.hset("{a}hash", "field", 1), client.zadd("{a}zset", {"x": 1})
+        client.sadd("{a}set", 1), client.set(b"{a}\xff\r\n", b"\x00\xff"), client.set("{a}expiring", 1, ex=9999)
+        client.xadd("{a}stream", {"x": 1}), client.xgroup_create("{a}stream", "group", 0)
+        client.xreadgroup("group", "consumer", {"{a}stream": ">"})
+        keys = [f"{{a}}{name}" for name in ("list", "hash", "zset", "set", "stream", "expiring")] + [b"{a}\xff\r\n"]
+        before = dumps(client, keys)
+    with ClusterWriter(sharded) as writer:
+        sharded.edit(shards=2)
+        progress = eventually(lambda: (now := sharded.status("resharding")) and now["movedSlots"] and now, "progress")
+        sharded.wait_until_ready()
+
+    assert (progress["shards"], progress["totalSlots"], sharded.status("resharding")) == (2, 8192, None)
+    assert [each["slots"] for each in sharded.status("shards")] == ["0-8191", "8192-16383"]
+    assert (writer.lost(writer.acknowledged), wrong_keys(sharded), writer.errors) == ([], [], {})
+    assert stored_keys(sharded) == len(KEYS) + len(keys) + len(writer.acknowledged)
+    with sharded.client() as client:
+        assert dumps(client, keys) == before
+        assert (client.ttl("{a}expiring") > 9000, client.fcall("first", 1, "{a}expiring")) == (True, "1")
+    assert "All 16384 slots covered" in sharded.check()
+
+
+@pytest.mark.parametrize("engine", ["Valkey", "Redis"])
+def test_a_move_survives_the_loss_of_either_primary_and_of_the_operator_and_is_reversed(
+    sharded, node, operator, engine
+):
+    fill(sharded.create(shards=1, engine=engine, failover={"afterSeconds": 3}).wait_until_ready())
+    namespace = sharded.namespace
+    with ClusterWriter(sharded) as writer:
+        sharded.edit(shards=2)
+        _, target = wait_for_move(sharded)
+        stalled, epoch = target.replicas, target.epoch
+        for replica in stalled:
+            node.send(namespace, replica, signal.SIGSTOP)
+        with target.client(target.address_of(target.primary)) as primary:
+            offset = primary.info()["master_repl_offset"]
+            eventually(lambda: primary.info()["master_repl_offset"] > offset, "the primary to be ahead of its replicas")
+        node.kill(namespace, target.primary, wipe=True)
+        for replica in stalled:
+            node.send(namespace, replica, signal.SIGCONT)
+        target.wait_until_ready(after_epoch=epoch)
+
+        source, _ = wait_for_move(sharded)
+        frozen = source.primary
+        node.send(namespace, frozen, signal.SIGSTOP)
+        eventually(lambda: source.primary != frozen, "a failover of the source")
+        node.send(namespace, frozen, signal.SIGCONT)
+        writer.wait_for_writes()
+
+        wait_for_move(sharded)
+        operator.stop(signal.SIGKILL)
+        sharded.edit(shards=1)
+        operator.start()
+        sharded.wait_until_ready()
+        writer.wait_for_writes()
+    assert (sharded.slot_counts(), writer.lost(writer.confirmed), wrong_keys(sharded)) == ([16384], [], [])
+    assert "All 16384 slots covered" in sharded.check()
+
+
+def test_a_slot_with_many_keys_stays_and_a_shard_is_kept_if_its_data_does_not_fit(sharded):
+    sharded.create(shards=1, size=1, config={"maxmemory": "40mb"}).wait_until_ready()
+    fill_tag = "for i = 1, ARGV[1] do redis.call('SET', KEYS[1] .. i, string.rep('x', ARGV[2])) end"
+    with sharded.client() as client:
+        client.eval(fill_tag, 1, "{a}", 12_000, 1500)
+        heavy = client.keyslot("{a}")
+    sharded.edit(shards=2)
+    first, _ = sharded.wait_until_ready().status("shards")
+    assert (heavy in Slots.parse(first["slots"]), sharded.slot_counts()) == (True, [8192, 8192])
+
+    with sharded.client() as client:
+        client.eval(fill_tag, 1, "{d}", 12_000, 1500)
+        sharded.edit(shards=1)
+        assert "maxmemory of 40 MiB" in sharded.wait_for("ReshardingHeld")["message"]
+        client.unlink(*(f"{{a}}{number}" for number in range(1, 12_001)))
+    assert (sharded.wait_until_ready().slot_counts(), stored_keys(sharded)) == ([16384], 12_000)
