@@ -75,6 +75,7 @@ def test_status_shows_the_shards_and_lists_the_cluster_once(shop):
         ("reshard shop.0 --shards 3", "run this command on its RedisCluster, shop"),
         ("reshard plain --shards 3", "plain is a Redis, which has no shards"),
         ("reshard shop --shards 33", "32"),
+        ("restore plain --shards 3 --backup absent", "there is no RedisBackup 'absent'"),
         ("port-forward shop", "forward to one shard, such as shop.0"),
     ],
 )

@@ -116,7 +116,7 @@ def backup(
 def restore(
     name: Name,
     new_name: Annotated[
-        str | None, typer.Argument(help="The name of the Redis to create. Defaults to NAME-restored.")
+        str | None, typer.Argument(help="The name of the object to create. Defaults to NAME-restored.")
     ] = None,
     to: Annotated[
         str | None,
@@ -128,8 +128,11 @@ def restore(
         bool, typer.Option("--before-flush", help="Restore to just before the last FLUSHALL or FLUSHDB.")
     ] = False,
     from_backup: Annotated[str | None, typer.Option("--backup", help="Restore from this RedisBackup.")] = None,
+    shards: Annotated[
+        int | None, typer.Option(min=1, help="Create a RedisCluster with this many shards, whatever the source is.")
+    ] = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Print the new Redis's manifest, and change nothing.")
+        bool, typer.Option("--dry-run", help="Print the new object's manifest, and change nothing.")
     ] = False,
     wait: Wait = True,
     timeout: Timeout = "2h",
@@ -138,7 +141,7 @@ def restore(
     context: Context = "",
     kubeconfig: Kubeconfig = "",
 ) -> None:
-    """Restore data into a new Redis.
+    """Restore data into a new Redis or RedisCluster.
 
     Without --to, --before-flush or --backup, the latest write in object storage is restored.
     """
@@ -146,7 +149,7 @@ def restore(
     from keelhold.cli.session import Session
 
     session = Session(kubeconfig, context, namespace, output, timeout if wait else None)
-    session.run(restore_to, name, new_name, Target(to, before_flush, from_backup), dry_run)
+    session.run(restore_to, name, new_name, Target(to, before_flush, from_backup), dry_run, shards)
 
 
 def promote(
