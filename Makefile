@@ -66,8 +66,8 @@ $(VENV): pyproject.toml constraints.txt
 
 ##@ Try it
 
-demo: $(VENV) ## Start a cluster, kill a primary under load, and undo a FLUSHALL
-	@$(BIN)/python -m hack.demo '$(IMG)'
+demo: $(VENV) ## Start a cluster, kill a primary under load, and undo a FLUSHALL; ARGS=--sharded adds a shard
+	@$(BIN)/python -m hack.demo '$(IMG)' $(ARGS)
 
 ##@ Develop
 
@@ -126,7 +126,7 @@ fuzz-sentinel: $(VENV) ## Fuzz the Sentinel sidecar's parser and commands for a 
 simulate: $(VENV) ## Run the planner and the executor through 20,000 simulated histories; ARGS='--first N --seeds 1' repeats one
 	$(BIN)/python -m tests.simulation $(ARGS)
 
-chaos: $(VENV) ## Inject random faults on the local cluster (root); ARGS='--minutes 30 --seed 1'
+chaos: $(VENV) ## Inject random faults on the local cluster (root); ARGS='--minutes 30 --seed 1', or --sharded
 	@$(TASK) chaos -- $(ARGS)
 
 ##@ Clusters

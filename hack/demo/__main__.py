@@ -1,16 +1,12 @@
 """Runs `make demo`: starts a cluster and the operator, kills a primary under load, and recovers from a FLUSHALL."""
 
+import argparse
 import os
-import sys
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import NamedTuple
 
-from rich.console import Console
-
-from hack.demo import clusters
+from hack.demo import clusters, sharding
 from hack.demo.clusters import DemoCluster
+from hack.demo.steps import Steps, console, say_what_next
 from hack.infra.kube import Kube
 from hack.tasks import exit_with
 from hack.testkit.backups import wait_for_archive
@@ -18,7 +14,6 @@ from hack.testkit.group import Group
 from hack.testkit.handle import eventually
 from keelhold.runtime.kinds import CLAIM
 
-_STEPS = 6
 _DIGEST = """
 local keys, digest = redis.call('KEYS', '*'), 'empty'
 table.sort(keys)
@@ -26,33 +21,28 @@ for _, key in ipairs(keys) do digest = redis.sha1hex(digest .. key .. redis.call
 return {#keys, digest}
 """
 
-console = Console(highlight=False, soft_wrap=True)
 
-
-def demo(image: str, cluster_name: str = "auto") -> int:
+def demo(image: str, cluster_name: str = "auto", *, sharded: bool = False) -> int:
     chosen, reason = clusters.choose(cluster_name)
     console.print(f"Using {chosen.cluster.title}, because {reason}.", markup=False)
-    return run_on(chosen, image)
+    return sharding.run_on(chosen, image) if sharded else run_on(chosen, image)
 
 
 def run_on(chosen: DemoCluster, image: str) -> int:
     """Runs the steps, and returns 1 if a confirmed write was lost or the restored data differs."""
-    cluster = chosen.cluster
-    with _step(1, f"Starting {cluster.title}"):
-        cluster.up()
-    with _step(2, chosen.operator_step):
-        chosen.provide_operator(image)
-    group = Group(Kube(cluster.kubeconfig), "default", "shop")
-    with _step(3, "Creating the Redis `shop`: three members, with a continuous archive in S3"):
+    steps = Steps(6)
+    steps.start_cluster(chosen, image)
+    group = Group(Kube(chosen.cluster.kubeconfig), "default", "shop")
+    with steps.run("Creating the Redis `shop`: three members, with a continuous archive in S3"):
         backup = {"store": chosen.store(group), "continuous": {"enabled": True}}
         (group.edit if group.body() else group.create)(size=3, backup=backup)
         group.wait_until_ready(timeout=600)
     victim, epoch = group.primary, group.epoch
-    with _step(4, f"Writing {chosen.route}, and killing the primary {victim} with SIGKILL"):
+    with steps.run(f"Writing {chosen.route}, and killing the primary {victim} with SIGKILL"):
         result = chosen.kill_under_load(group, image)
-    with _step(5, f"Waiting for {victim} to rejoin the group"):
+    with steps.run(f"Waiting for {victim} to rejoin the group"):
         group.wait_until_ready(after_epoch=epoch, timeout=400)
-    with _step(6, "Running FLUSHALL, and restoring the Redis `shop-restored` to just before it"):
+    with steps.run("Running FLUSHALL, and restoring the Redis `shop-restored` to just before it"):
         before, flushed, after = _flush_and_restore(chosen, group)
 
     console.print(f"\n  Primary      {victim} → {group.primary}")
@@ -62,7 +52,7 @@ def run_on(chosen: DemoCluster, image: str) -> int:
     console.print(
         f"  Contents     [bold]{'the same' if after == before else 'different'}[/], by a digest of every value"
     )
-    _say_what_next(chosen.hints(group))
+    say_what_next(group.name, chosen.hints(group))
     return 1 if result.lost_confirmed or after != before else 0
 
 
@@ -90,19 +80,8 @@ def _contents(chosen: DemoCluster, group: Group) -> _Contents:
     return _Contents(int(keys), digest)
 
 
-@contextmanager
-def _step(number: int, title: str) -> Iterator[None]:
-    console.print(f"[bold]\\[{number}/{_STEPS}] {title}")
-    started = time.monotonic()
-    yield
-    console.print(f"      [green]done[/] in {time.monotonic() - started:.0f} s")
-
-
-def _say_what_next(hints: dict[str, str]) -> None:
-    console.print("\nThe cluster is still running. Applications connect with the Secret shop-connection.\n")
-    for caption, command in (hints | {"Clean up": "make cluster-down"}).items():
-        console.print(f"  {caption:<12} {command}", markup=False)
-
-
 if __name__ == "__main__":
-    exit_with(lambda: demo(sys.argv[1], os.environ.get("CLUSTER") or "auto"))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("image", help="the name of the operator's image")
+    parser.add_argument("--sharded", action="store_true", help="add a shard to a RedisCluster under load instead")
+    exit_with(lambda: demo(cluster_name=os.environ.get("CLUSTER") or "auto", **vars(parser.parse_args())))

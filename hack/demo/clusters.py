@@ -6,6 +6,7 @@ import signal
 import subprocess
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from pathlib import Path
 
 from hack.deploy import installer
@@ -16,7 +17,8 @@ from hack.testkit import writer
 from hack.testkit.backups import cluster_store
 from hack.testkit.cluster import ProcessCluster
 from hack.testkit.group import Group
-from hack.testkit.handle import eventually
+from hack.testkit.handle import Handle, eventually
+from hack.testkit.sharded import Sharded
 from hack.toolchain import tools
 from hack.toolchain.shell import ToolError
 from keelhold.api.base import Json
@@ -45,12 +47,21 @@ class DemoCluster(ABC):
         """Sends SIGKILL to the primary while a client writes, and then checks that every write still exists."""
 
     @abstractmethod
+    def write_during(self, sharded: Sharded, image: str, change: Callable[[], None]) -> writer.Result:
+        """Calls `change` while a cluster client writes, and then checks that every write still exists."""
+
+    @abstractmethod
     def command(self, group: Group, *words: str) -> list[str]:
         """Runs a command on the primary, and returns the words of its reply."""
 
     @abstractmethod
     def hints(self, group: Group) -> dict[str, str]:
         """Returns commands for the user to try after the demo, by caption."""
+
+    @property
+    @abstractmethod
+    def kubectl(self) -> str:
+        """The command with which the user reaches the cluster."""
 
 
 class InPods(DemoCluster):
@@ -70,16 +81,22 @@ class InPods(DemoCluster):
         return cluster_store(group.kube, group.namespace, "demo")
 
     def kill_under_load(self, group: Group, image: str) -> writer.Result:
+        return self._write_from_pod(group, image, lambda: self.cluster.kill(group.namespace, group.primary))
+
+    def write_during(self, sharded: Sharded, image: str, change: Callable[[], None]) -> writer.Result:
+        return self._write_from_pod(sharded, image, change, "--sharded")
+
+    def _write_from_pod(self, group: Handle, image: str, action: Callable[[], None], *flags: str) -> writer.Result:
         """Runs the client in a pod, like an application. The pod uses the operator's image, which has Python."""
         name = f"writer-{int(time.time())}"
         group.kube.create(POD, group.namespace, name, spec=_client_pod(group, image))
         try:
             eventually(lambda: dig(group.child(POD, name), "status", "phase") == "Running", "the client's pod")
-            python = ("python", "-c", Path(writer.__file__).read_text())
+            python = ("python", "-c", Path(writer.__file__).read_text(), *flags)
             command = kubectl_command(self.cluster.kubeconfig, "exec", "-i", "-n", group.namespace, name, "--", *python)
             with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as client:
                 if client.stdout and client.stdout.readline():
-                    self.cluster.kill(group.namespace, group.primary)
+                    action()
                 report, _ = client.communicate()
             if client.returncode:
                 raise ToolError("the client failed")
@@ -94,8 +111,12 @@ class InPods(DemoCluster):
         return group.kube.kubectl(*inside, *words, stdin=f"{group.password}\n").split()
 
     def hints(self, group: Group) -> dict[str, str]:
-        kubectl = kubectl_hint(self.cluster)
-        return _kubectl_hints(kubectl) | {"Connect": f"{kubectl} exec -it shop-0 -- valkey-cli -h shop-rw --askpass"}
+        connect = f"{self.kubectl} exec -it shop-0 -- valkey-cli -h shop-rw --askpass"
+        return _kubectl_hints(self.kubectl) | {"Connect": connect}
+
+    @property
+    def kubectl(self) -> str:
+        return kubectl_hint(self.cluster)
 
 
 class AsProcesses(DemoCluster):
@@ -123,16 +144,27 @@ class AsProcesses(DemoCluster):
             client.wait_for_writes(500)
         return client.result()
 
+    def write_during(self, sharded: Sharded, image: str, change: Callable[[], None]) -> writer.Result:
+        with sharded.writer() as client:
+            client.wait_for_writes(500)
+            change()
+            client.wait_for_writes(500)
+        return client.result()
+
     def command(self, group: Group, *words: str) -> list[str]:
         with group.client(group.address_of(group.primary)) as primary:
             reply = primary.execute_command(*words)
         return [str(word) for word in (reply if isinstance(reply, list) else [reply])]
 
     def hints(self, group: Group) -> dict[str, str]:
-        return _kubectl_hints(f"{tools.program('kubectl')} --kubeconfig {self.cluster.kubeconfig}") | {
+        return _kubectl_hints(self.kubectl) | {
             "Connect": f"{tools.program('valkey-cli')} -h {group.address_of(group.primary)} --askpass",
             "Logs": f"less {self.cluster.operator_log}",
         }
+
+    @property
+    def kubectl(self) -> str:
+        return f"{tools.program('kubectl')} --kubeconfig {self.cluster.kubeconfig}"
 
 
 class _SelectorWriter(writer.Writer):
@@ -191,7 +223,7 @@ def _kubectl_hints(kubectl: str) -> dict[str, str]:
     }
 
 
-def _client_pod(group: Group, image: str) -> Json:
+def _client_pod(group: Handle, image: str) -> Json:
     container = {
         "name": "writer",
         "image": image,

@@ -12,11 +12,12 @@ from redis.retry import Retry
 
 from hack.testkit.group import Group
 from hack.testkit.handle import Handle, eventually
+from hack.testkit.writer import RedirectedWriter
 from hack.toolchain import tools
 from keelhold.api.base import Kind
 from keelhold.api.cluster import RedisCluster
 from keelhold.redis import names
-from keelhold.runtime.kinds import POD, SECRET
+from keelhold.runtime.kinds import POD, SECRET, SERVICE
 from keelhold.runtime.objects import condition_of, dig
 from keelhold.runtime.secrets import value_of
 
@@ -57,6 +58,9 @@ class Sharded(Handle):
     def password(self) -> str:
         return value_of(self.child(SECRET, names.connection_secret(self.name)), "password")
 
+    def service_address(self) -> str:
+        return str(dig(self.child(SERVICE, f"{self.name}-cluster"), "spec", "clusterIP"))
+
     def addresses(self) -> list[str]:
         """Returns the IP addresses of the members whose pods are Ready."""
         pods = (pod for pod in self.children(POD).values() if condition_of(pod, "Ready").get("status") == "True")
@@ -69,6 +73,16 @@ class Sharded(Handle):
         timing = {"socket_timeout": 5, "socket_connect_timeout": 1, "retry": Retry(ConstantBackoff(0.02), 3)}
         options: Any = {"password": self.password, "protocol": 2, "decode_responses": True, **timing, **overrides}
         return redis.RedisCluster(startup_nodes=nodes, dynamic_startup_nodes=False, **options)
+
+    def writer(self) -> RedirectedWriter:
+        """Returns a writer without TLS, which starts from the addresses that the members have now."""
+        addresses = self.addresses()
+        return RedirectedWriter(lambda: addresses, self.password)
+
+    def reshard(self, shards: int, timeout: float = 600) -> None:
+        """Changes the number of shards, and waits until the slots have moved."""
+        self.edit(shards=shards)
+        self.wait_until_ready(timeout)
 
     def check(self) -> str:
         """Returns the output of `valkey-cli --cluster check`. Raises `CalledProcessError` if it finds a problem."""

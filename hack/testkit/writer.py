@@ -4,7 +4,9 @@ It uses only the standard library, so that its source can also run in a pod. The
 closed, and prints its result as JSON.
 """
 
+import binascii
 import json
+import math
 import os
 import secrets
 import socket
@@ -12,13 +14,19 @@ import ssl
 import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass
-from itertools import pairwise
+from functools import cache
+from itertools import count, pairwise
 from typing import BinaryIO, Self
 
 _OUTAGE = 0.1
+_MAX_REDIRECTS = 5
+_SLOTS = 16384
+
+Address = tuple[str, int]
 
 
 @dataclass(frozen=True)
@@ -82,8 +90,10 @@ class Writer:
     def acknowledged_at(self) -> list[float]:
         return [moment for _, moment in self._acknowledged]
 
-    def longest_outage(self) -> float:
-        return max((later - earlier for earlier, later in pairwise(self.acknowledged_at())), default=0.0)
+    def longest_outage(self, since: float = 0, until: float = math.inf) -> float:
+        """Returns the longest gap between two writes that overlaps this period of the monotonic clock."""
+        gaps = pairwise(self.acknowledged_at())
+        return max((later - earlier for earlier, later in gaps if later > since and earlier < until), default=0.0)
 
     def result(self) -> Result:
         """Checks which acknowledged keys are missing from the server, and returns the counts."""
@@ -125,14 +135,91 @@ class Writer:
                 yield from [number for number in batch if _reply(replies) == b"0"]
 
     @contextmanager
-    def _connection(self, connect_seconds: float, reply_seconds: float) -> Iterator[tuple[socket.socket, BinaryIO]]:
-        plain = socket.create_connection(self._locate(), timeout=connect_seconds)
+    def _connection(
+        self, connect_seconds: float, reply_seconds: float, address: Address | None = None
+    ) -> Iterator[tuple[socket.socket, BinaryIO]]:
+        plain = socket.create_connection(address or self._locate(), timeout=connect_seconds)
         with self.tls.wrap_socket(plain) if self.tls else plain as link, link.makefile("rb") as replies:
             # A frozen server's kernel still accepts connections, so the login counts as part of connecting.
             link.sendall(_pack("AUTH", self.password))
             _reply(replies)
             link.settimeout(reply_seconds)
             yield link, replies
+
+
+class RedirectedWriter(Writer):
+    """A `Writer` for cluster mode, which follows redirects.
+
+    It repeats each write until that is acknowledged, so a gap lasts for as long as any one shard accepts no writes.
+    """
+
+    def __init__(self, seeds: Callable[[], Sequence[str]], password: str, *, pause: float = 0.002, limit: float = 900):
+        """`seeds` returns the addresses that the client tries in turn, at the start and after an error."""
+        super().__init__("", password, pause=pause, limit=limit)
+        self._seeds, self._turns = seeds, count()
+        self._owners: dict[int, Address] = {}
+
+    def _next_seed(self) -> Address:
+        seeds = self._seeds()
+        return seeds[next(self._turns) % len(seeds)], self.address[1]
+
+    def _write(self) -> None:
+        deadline = time.monotonic() + self._limit
+        while not self._stop.wait(self._pause) and time.monotonic() < deadline:
+            self.address = self._next_seed()
+            self._owners.clear()
+            with suppress(OSError), ExitStack() as stack:
+                connect = cache(lambda address: stack.enter_context(self._connection(0.25, 1.5, address)))
+                while not self._stop.wait(self._pause) and time.monotonic() < deadline:
+                    self._sent += 1
+                    self._write_key(len(self._acknowledged), connect)
+
+    def _write_key(self, number: int, connect: Callable[[Address], tuple[socket.socket, BinaryIO]]) -> None:
+        key = f"{self._prefix}:{number}"
+        slot = binascii.crc_hqx(key.encode(), 0) % _SLOTS
+        address, is_asking = self._owners.get(slot, self.address), False
+        for _ in range(_MAX_REDIRECTS):
+            link, replies = connect(address)
+            if is_asking:
+                link.sendall(_pack("ASKING"))
+                _reply(replies)
+            link.sendall(_pack("SET", key, 1))
+            try:
+                _reply(replies)
+            except _Redirect as redirect:
+                address, is_asking = redirect.address, redirect.is_temporary
+                if not is_asking:
+                    self._owners[slot] = address
+                continue
+            self._acknowledged.append((number, time.monotonic()))
+            link.sendall(_pack("WAIT", self._quorum, 1000))
+            if int(_reply(replies)) >= self._quorum:
+                self._confirmed.append(number)
+            return
+
+    def _missing(self, numbers: Sequence[int]) -> Iterator[int]:
+        waiting = defaultdict(list, {self.address: list(numbers)})
+        while waiting:
+            address, asked = waiting.popitem()
+            with self._connection(10, 10, address) as (link, replies):
+                for start in range(0, len(asked), 1000):
+                    batch = asked[start : start + 1000]
+                    link.sendall(b"".join(_pack("EXISTS", f"{self._prefix}:{number}") for number in batch))
+                    for number in batch:
+                        try:
+                            if _reply(replies) == b"0":
+                                yield number
+                        except _Redirect as redirect:
+                            waiting[redirect.address].append(number)
+
+
+class _Redirect(ConnectionError):
+    """A MOVED or ASK reply."""
+
+    def __init__(self, reply: str) -> None:
+        super().__init__(reply)
+        host, _, port = reply.split()[2].rpartition(":")
+        self.address, self.is_temporary = (host, int(port)), reply.startswith("-ASK")
 
 
 def _pack(*words: object) -> bytes:
@@ -142,13 +229,16 @@ def _pack(*words: object) -> bytes:
 
 def _reply(replies: BinaryIO) -> bytes:
     line = replies.readline()
+    if line.startswith((b"-MOVED ", b"-ASK ")) and line.endswith(b"\r\n"):
+        raise _Redirect(line.decode().strip())
     if not line.endswith(b"\r\n") or line.startswith(b"-"):
         raise ConnectionError(line.decode().strip() or "the connection was closed")
     return line[1:-2]
 
 
 def _main() -> None:
-    with Writer(socket.gethostbyname(os.environ["host"]), os.environ["password"]) as writer:  # noqa: SIM112
+    host, password = socket.gethostbyname(os.environ["host"]), os.environ["password"]  # noqa: SIM112
+    with RedirectedWriter(lambda: [host], password) if "--sharded" in sys.argv else Writer(host, password) as writer:
         writer.wait_for_writes(500)
         print("writing", flush=True)
         sys.stdin.read()
