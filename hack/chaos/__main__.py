@@ -12,8 +12,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import pairwise
 
+from hack.chaos import sharded
 from hack.chaos.faults import FAULTS, Scene
 from hack.chaos.overloads import MAXCLIENTS, OVERLOADS, SURVIVABLE
+from hack.chaos.recovery import RECOVERY_SECONDS, replicates
 from hack.deploy import targets
 from hack.infra.kube import NAMESPACE, Kube
 from hack.tasks import exit_with
@@ -22,10 +24,9 @@ from hack.testkit.handle import eventually
 from hack.testkit.writer import Writer
 from keelhold.runtime.errors import ApiError
 from keelhold.runtime.kinds import POD
-from keelhold.runtime.objects import dig, is_deleting
+from keelhold.runtime.objects import dig
 
 _PAUSE = 0.02
-_RECOVERY_SECONDS = 300
 
 
 def chaos(minutes: float, seed: int, engines: Sequence[str]) -> int:
@@ -39,7 +40,7 @@ def chaos(minutes: float, seed: int, engines: Sequence[str]) -> int:
     ]
     print(f"Seed {seed}, for {minutes:g} minutes, in the namespace {namespace}", flush=True)
     with ExitStack() as stack:
-        limit = minutes * 60 + 2 * _RECOVERY_SECONDS
+        limit = minutes * 60 + 2 * RECOVERY_SECONDS
         writers = {group: stack.enter_context(_clients(group.wait_until_ready(), limit)) for group in groups}
         started = time.monotonic()
         try:
@@ -70,7 +71,7 @@ def _inject_faults(scene: Scene, started: float, seconds: float) -> tuple[int, i
         count += len(done)
         print(f"{elapsed:7.1f} s  {'; '.join(done)}", flush=True)
         for group in scene.groups:
-            eventually(lambda g=group: _has_recovered(g), f"{group.name} to recover", _RECOVERY_SECONDS)  # type: ignore[misc]
+            eventually(lambda g=group: _has_recovered(g), f"{group.name} to recover", RECOVERY_SECONDS)  # type: ignore[misc]
             if fault in SURVIVABLE and group.epoch != epochs[group]:
                 print(
                     f"           The primary of {group.name} was replaced, although it was able to serve.", flush=True
@@ -80,15 +81,7 @@ def _inject_faults(scene: Scene, started: float, seconds: float) -> tuple[int, i
 
 
 def _has_recovered(group: Group) -> bool:
-    """True if the group is healthy. The servers are asked first, because status can date from before the fault."""
-    pods = group.children(POD)
-    if len(pods) != 3 or any(is_deleting(pod) or not dig(pod, "status", "podIP") for pod in pods.values()):
-        return False
-    clients = [group.client(pod["status"]["podIP"]) for pod in pods.values()]
-    primaries = [info for client in clients if client.ping() and (info := client.info())["role"] == "master"]
-    return [info["connected_slaves"] for info in primaries] == [2] and bool(
-        group.wait_until_ready(timeout=_RECOVERY_SECONDS)
-    )
+    return replicates(group) and group.is_ready()
 
 
 @contextmanager
@@ -149,4 +142,7 @@ if __name__ == "__main__":
     parser.add_argument("--minutes", type=float, default=5)
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
     parser.add_argument("--engines", nargs="+", choices=("Valkey", "Redis"), default=("Valkey", "Redis"))
-    exit_with(lambda: chaos(**vars(parser.parse_args())))
+    parser.add_argument("--sharded", action="store_true", help="use RedisClusters, whose slots keep moving")
+    options = parser.parse_args()
+    run = sharded.chaos if options.sharded else chaos
+    exit_with(lambda: run(options.minutes, options.seed, options.engines))

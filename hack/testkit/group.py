@@ -32,23 +32,24 @@ class Group(Handle):
 
         Pass the epoch from before a fault, so that a Ready condition from before the failover is not accepted.
         """
-
-        def ready() -> bool:
-            body = self.body()
-            status = dig(body, "status", default={})
-            roles = {member["name"]: member["role"] for member in status.get("members", [])}
-            return (
-                condition_of(body, "Ready").get("status") == "True"
-                and status["observedGeneration"] == dig(body, "metadata", "generation")
-                and dig(status, "roles", "confirmed", "epoch", default=-1)
-                == dig(status, "roles", "epoch")
-                > after_epoch
-                and len(status["roles"]["voters"]) == len(roles) - 1
-                and roles.get(status["primary"]) == "Primary"
-            )
-
-        eventually(ready, lambda: f"{self.name} to be Ready; its status is {self.status()}", timeout)
+        eventually(
+            lambda: self.is_ready(after_epoch),
+            lambda: f"{self.name} to be Ready; its status is {self.status()}",
+            timeout,
+        )
         return self
+
+    def is_ready(self, after_epoch: int = -1) -> bool:
+        body = self.body()
+        status = dig(body, "status", default={})
+        roles = {member["name"]: member["role"] for member in status.get("members", [])}
+        return bool(
+            condition_of(body, "Ready").get("status") == "True"
+            and status["observedGeneration"] == dig(body, "metadata", "generation")
+            and dig(status, "roles", "confirmed", "epoch", default=-1) == dig(status, "roles", "epoch") > after_epoch
+            and len(status["roles"]["voters"]) == len(roles) - 1
+            and roles.get(status["primary"]) == "Primary"
+        )
 
     def switch_over(self, member: str) -> None:
         """Requests a switchover, and waits until the -rw Service selects `member`."""
