@@ -42,8 +42,11 @@ class ServerPods:
         return primary
 
     def run_server(self, number: int, directives: Sequence[str] = ()) -> str:
-        login = (f'requirepass "{self.password}"', f'masterauth "{self.password}"', "protected-mode no")
-        return self.run_pod(f"{self.name}-{number}", self.nodes[number], [*directives, *login])
+        return self.run_pod(f"{self.name}-{number}", self.nodes[number], [*directives, *self.login()])
+
+    def login(self) -> Sequence[str]:
+        """Returns the directives with which the servers require the password, and give it to each other."""
+        return f'requirepass "{self.password}"', f'masterauth "{self.password}"', "protected-mode no"
 
     def run_pod(self, name: str, node: str, lines: Sequence[str], *flags: str, **labels: str) -> str:
         """Starts a pod on `node` with these lines as its configuration file, and returns the pod's IP."""
