@@ -17,6 +17,7 @@ from hack.deploy.targets import KindCluster, LocalCluster, OwnCluster, Target
 from hack.infra.products import EXAMPLES, OPERATOR, PRODUCTS
 from hack.testkit.cluster import ProcessCluster
 from hack.toolchain import tools
+from hack.toolchain.cluster_clients import go_redis_cluster_writer
 from hack.toolchain.job_queues import bullmq_environment, celery_environment
 from hack.toolchain.sentinel_clients import go_redis_writer, java_class_path
 from hack.toolchain.shell import ToolError
@@ -33,7 +34,7 @@ _SIMPLE_TASKS: dict[str, tuple[Callable[[Target], None], str]] = {
     "undeploy-examples": (partial(installer.undeploy, product=EXAMPLES), "The examples' operator is removed."),
 }
 _CORE_SUITE = "not full"
-_TRIALS_WITHOUT_CLUSTER = {"idle", "thousand", "adds", "users", "admission", "restore"}
+_TRIALS_WITHOUT_CLUSTER = {"idle", "idle_shards", "thousand", "adds", "users", "admission", "restore"}
 _DEPLOYED = {"deploy": OPERATOR, "deploy-examples": EXAMPLES}
 
 
@@ -112,7 +113,7 @@ def _deploy_and_build_releases(cluster: Target, image: str) -> None:
 def _install_tools_of_full_suite() -> None:
     """Installs them now, because nothing can be downloaded from inside a cluster's network."""
     installers: list[Callable[[], object]] = [celery_environment, bullmq_environment, go_redis_writer, java_class_path]
-    installers += [partial(tools.program, name) for name in ("helm", "redis_exporter")]
+    installers += [go_redis_cluster_writer, *(partial(tools.program, name) for name in ("helm", "redis_exporter"))]
     for install in installers:
         with suppress(tools.Unavailable):  # The tests that need it are then skipped, with the reason.
             install()
