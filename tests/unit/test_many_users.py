@@ -35,7 +35,7 @@ REDIS = Key("ns", "shop")
 class Tenant:
     """Stands in for the API server and for the `ServerSet` of one Redis."""
 
-    primaries, run_ids = frozenset(), {"shop-0": "run"}
+    kind, primaries, run_ids = Redis.kind, frozenset(), {"shop-0": "run"}
 
     def __init__(self):
         self.calls, self.passwords, self.refused, self.revisits = Counter(), {}, set(), []

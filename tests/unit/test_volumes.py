@@ -131,4 +131,4 @@ def test_a_pvc_remembers_its_last_four_steps():
 def test_the_restore_command_starts_from_the_size_that_the_source_has_grown_to(max_size, size):
     persistence = {"size": "2Gi"} | ({"maxSize": max_size} if max_size else {})
     source = {"metadata": {}, "spec": {"persistence": persistence}, "status": {"volumeSize": "8Gi"}}
-    assert _manifest(source, Key("default", "copy"), {})["spec"]["persistence"]["size"] == size
+    assert _manifest(source, Key("default", "copy"), {}, None)["spec"]["persistence"]["size"] == size

@@ -12,7 +12,9 @@ from keelhold.redis.manifests.transport import PORT_NAMES, Listeners
 from keelhold.workloads.security import RESTRICTED
 
 PASSWORD_FILE = "metrics-passwords.json"
-RIGHTS = "+ping +info +config|get +client|setname +slowlog|get +slowlog|len +latency|latest +latency|histogram"
+RIGHTS = (
+    "+ping +info +config|get +client|setname +slowlog|get +slowlog|len +latency|latest +latency|histogram +cluster|info"
+)
 """The ACL rules of the exporter's user. They allow no access to keys."""
 SCRAPE_ANNOTATIONS = {"prometheus.io/scrape": "true", "prometheus.io/port": str(names.METRICS_PORT)}
 
