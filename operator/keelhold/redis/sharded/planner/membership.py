@@ -4,15 +4,29 @@ A server has a new node ID after each start, and knows no other node. So one rul
 change of every address at once.
 """
 
-from keelhold.redis.sharded.planner.observation import ClusterObservation, Peer, View
+from keelhold.redis.sharded.planner.observation import ClusterObservation, Peer, Shard, View
 from keelhold.redis.sharded.planner.steps import Chain, Forget, Meet
 
 
 def plan(seen: ClusterObservation) -> tuple[Chain, ...]:
     """Returns one chain for each member whose view lacks a member, or has a node that is gone."""
     unread = {address for shard in seen.shards.values() for address in shard.unread_addresses()}
-    chains: list[Chain] = [(*_introductions(seen, view), *_departures(seen, view, unread)) for view in seen.views()]
+    harmless = [view for shard in seen.shards.values() for view in shard.views.values() if may_be_heard(shard, view)]
+    introductions = {view.member: _introductions(view, harmless) for view in harmless}
+    chains = ((*introductions.get(view.member, ()), *_departures(seen, view, unread)) for view in seen.views())
     return tuple(filter(None, chains))
+
+
+def may_be_heard(shard: Shard, view: View) -> bool:
+    """False for a former primary whose claim could take only some of another primary's slots, and so delete their keys.
+
+    Its config epoch may be higher than anyone knows. It stays forgotten until its failover loop has detached it, which
+    ends such a claim.
+    """
+    primary, slots = shard.record.primary, shard.slots
+    if not view.own.slots or (primary and primary.name == view.member):
+        return True
+    return slots is not None and slots.settled and view.own.slots == shard.owned
 
 
 def knows(view: View, other: View) -> bool:
@@ -24,11 +38,11 @@ def strangers(seen: ClusterObservation) -> tuple[View, View] | None:
     return next(((view, other) for view in seen.views() for other in seen.views() if not knows(view, other)), None)
 
 
-def _introductions(seen: ClusterObservation, view: View) -> list[Meet]:
+def _introductions(view: View, others: list[View]) -> list[Meet]:
     # A meeting introduces both sides, so of two strangers only one asks.
     return [
         Meet(view.member, other.own.address)
-        for other in seen.views()
+        for other in others
         if not knows(view, other) and other.own.address not in view.meeting
         if knows(other, view) or view.member > other.member
     ]

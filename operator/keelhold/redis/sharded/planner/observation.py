@@ -156,6 +156,8 @@ class ClusterObservation:
     """The seconds since this leader last handed slots over, or else since it began to coordinate the cluster."""
     is_gossip_overdue: bool = False
     """True if the members have had time to hear of the last change of slots or roles."""
+    largest_move: int = 2048
+    """The most slots in one move. After a failover of the source, all of them wait for the target."""
 
     def views(self) -> Iterator[View]:
         return (view for shard in self.shards.values() for view in shard.views.values())

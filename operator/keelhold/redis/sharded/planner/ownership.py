@@ -53,10 +53,15 @@ def _record_arrivals(shard: Shard, primary: View) -> Chain:
 def _take_back_what_stayed(seen: ClusterObservation, shard: Shard) -> Chain:
     """Returns the step that makes the source's side of a move final, once the target's side is."""
     target = seen.shards.get(shard.slots.peer or "") if shard.slots else None
-    if target is None or not has_usable_record(target) or target.arriving or target.generation < shard.generation:
+    if target is None or not has_recorded_outcome(target, shard):
         return ()
     owned = shard.owned | (shard.leaving - target.owned)
     return (SaveSlots(shard.name, SlotRecord(owned=str(owned), generation=shard.generation)),)
+
+
+def has_recorded_outcome(target: Shard, source: Shard) -> bool:
+    """True if the target's role record says for good which slots of the source's move have arrived."""
+    return has_usable_record(target) and not target.arriving and target.generation >= source.generation
 
 
 def _correct_claim(seen: ClusterObservation, shard: Shard, primary: View) -> Chain:
@@ -66,14 +71,16 @@ def _correct_claim(seen: ClusterObservation, shard: Shard, primary: View) -> Cha
     is_ignored = seen.is_gossip_overdue and any(peer and not slots <= peer.slots for peer in peers)
     if (primary.own.slots == slots and not is_ignored) or not shard.has_confirmed_primary:
         return ()
-    rivals = [(view, peer) for view in seen.views() for peer in view.peers.values() if peer.slots & slots]
-    if any(peer.epoch > primary.current_epoch for _, peer in rivals):
+    known = [(view, peer) for view in seen.views() for peer in view.peers.values()]
+    if any(peer.epoch > primary.current_epoch and peer.slots & slots for _, peer in known):
         return ()  # The claim would lose, and the primary would then delete the keys in those slots.
-    # A former primary that cannot be read may have a higher config epoch than anyone knows. So it must not be heard.
+    # A former primary that cannot be read may have more slots and a higher config epoch than anyone knows. So it must
+    # not be heard.
     current = _addresses_of_unread_primaries(seen)
     former = (
         Forget(view.member, peer.id)
-        for view, peer in rivals
+        for view, peer in known
+        if peer.is_primary or peer.slots & slots
         if peer.id not in seen.node_ids and peer.address not in current and peer.id != view.follows
     )
     return claim(shard, slots, *former)

@@ -16,8 +16,6 @@ from keelhold.redis.sharded.planner.observation import ClusterObservation, Shard
 from keelhold.redis.sharded.planner.steps import Chain, Mark, Move, Plan, Purge, Report, SaveSlots
 from keelhold.resp.slots import NO_SLOTS, SlotMarker, Slots
 
-# After a failover of the source, all the slots of a move wait for the target. So a move is limited to this many.
-_LARGEST_MOVE = 2048
 _FULLEST_SHARE = 0.9  # Shards are removed only if the others would then use at most this share of their maxmemory.
 
 
@@ -105,7 +103,7 @@ def _next_move(seen: ClusterObservation, surplus: dict[str, int], report: Report
     for source, target in pairs:
         # A newer server's keys cannot be restored on an older one.
         if source.is_steady and target.is_steady and source.image == target.image:
-            count = min(surplus[source.name], -surplus[target.name], _LARGEST_MOVE)
+            count = min(surplus[source.name], -surplus[target.name], seen.largest_move)
             chain = _begin_move(seen, source, target, _movable(seen, source).highest(count))
             message = f"{report.message} Slots are moving from the shard {source.name} to the shard {target.name}."
             report = replace(report, message=message, source=source.name, target=target.name)
