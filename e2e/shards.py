@@ -1,6 +1,7 @@
 """Helpers for the tests of a RedisCluster: a handle that connects as applications do, faults, and common checks."""
 
 import os
+import re
 import secrets
 import signal
 import tempfile
@@ -87,10 +88,11 @@ def choose_primary(shard, member):
 
 def assert_whole(sharded):
     """Waits until the cluster is ready, and asserts that `valkey-cli --cluster check` finds every member and slot."""
-    spec, lines = sharded.body()["spec"], sharded.wait_until_ready(300).check().splitlines()
-    primaries, replicas = (sum(f"{role}: " in line[:10] for line in lines) for role in "MS")
-    assert (primaries, replicas) == (spec["shards"], spec["shards"] * (spec["size"] - 1)), "\n".join(lines)
-    assert any("All 16384 slots covered" in line for line in lines)
+    spec, output = sharded.wait_until_ready(300).body()["spec"], sharded.check()
+    # The check skips a member that is flagged as failed, and still passes if that member is a replica.
+    listed = [len(re.findall(f"{role}: [0-9a-f]{{40}} ", output)) for role in "MS"]
+    assert listed == [spec["shards"], spec["shards"] * (spec["size"] - 1)], output
+    assert "All 16384 slots covered" in output
     counts = sharded.slot_counts()
     assert (len(counts), sum(counts), max(counts) - min(counts) <= 1) == (spec["shards"], 16384, True)
 

@@ -57,10 +57,11 @@ def shop(seeded, operator):
     def dataset_ids():
         return [seeded.shard(index).status("roles", "history") for index in range(3)]
 
-    seeded.edit(shards=3, paused=False)
+    seeded.edit(shards=3)
     assert_whole(seeded)
     before = dataset_ids()
     yield seeded
+    seeded.edit(paused=False)
     with seeded.client() as client:
         values = client.mget_nonatomic(list(KEYS))
     assert [key for key, value in zip(KEYS, values, strict=True) if value != KEYS[key]] == []
@@ -114,7 +115,8 @@ def knowledge(sharded, members):
     for member in members:
         known = {name for name, node in nodes_known_to(shard, member).items() if "handshake" not in node.flags}
         with shard.client(shard.address_of(member)) as client:
-            found[member] = known, client.cluster("INFO")["cluster_current_epoch"], client.dbsize()
+            keys = dig(client.info("keyspace"), "db0", "keys")  # A replica without a primary refuses DBSIZE.
+            found[member] = known, client.cluster("INFO")["cluster_current_epoch"], keys
     return found
 
 
@@ -168,49 +170,6 @@ def test_another_cluster_at_the_old_addresses_exchanges_no_node_epoch_or_key(sho
         assert set(their_client.scan_iter()) == set(their_keys)
 
 
-@contextmanager
-def stalled_move(sharded, cluster):
-    """Adds a fourth shard, and stops its replicas during the block, from the moment that its primary has keys."""
-    target, (primary, *replicas) = sharded.shard(3), names.members("shop.3", 3)
-
-    def pids():
-        try:
-            return [cluster.pid_of(sharded.namespace, member) for member in replicas]
-        except ToolError:
-            return None
-
-    sharded.edit(shards=4)
-    eventually(lambda: all(dig(target.child(POD, name), "status", "podIP") for name in replicas), "the new pods")
-    found, address = eventually(pids, "the new replicas to start"), target.address_of(primary)
-    client = target.client(address)
-    eventually(client.dbsize, "the first keys to arrive", 200, pause=0.005)
-    with stalled(found):
-        # The kernel would otherwise keep what the primary sends, and deliver it when the replicas resume.
-        target.admin(primary).client_kill_filter(_type="replica")
-        owned = sum(last - first + 1 for first, last, owner, *_ in client.cluster("SLOTS") if owner[0] == address)
-        print(f"The move was stalled with {owned} slots and {client.dbsize()} keys on the target")
-        assert (target.primary, owned < SHARE_OF_FOURTH_SHARD) == (primary, True)
-        yield target
-
-
-def test_a_shard_is_removed_again_before_its_slots_have_all_arrived(shop, cluster):
-    with writing(shop, is_planned=True), stalled_move(shop, cluster) as target:
-        shop.edit(shards=3)
-        eventually(lambda: shop.status("observedGeneration") == shop.body()["metadata"]["generation"], "the reversal")
-    eventually(lambda: not (target.body() or target.children(POD)), "the fourth shard to be deleted")
-
-
-def test_a_move_loses_nothing_when_its_target_dies_while_the_replicas_are_stalled(shop, cluster):
-    with writing(shop) as writer:
-        with stalled_move(shop, cluster) as target:
-            writer.wait_for_writes(10)
-            epoch, pod = target.epoch, uids_of(shop, target.primary)
-            destroy(cluster, target, target.primary, with_volume=True)
-        wait_for_new_pods(shop, pod)
-        target.wait_until_ready(after_epoch=epoch)
-    assert shop.slot_counts() == [SHARE_OF_FOURTH_SHARD] * 4
-
-
 def test_a_slow_replica_is_promoted_before_a_lost_primary_is_forgotten(shop, cluster):
     shard, witness = shop.shard(1), shop.shard(2)
     choose_primary(shard, lost := shard.primary)
@@ -245,3 +204,50 @@ def test_every_shard_fails_over_when_the_node_of_all_primaries_is_lost(shop, clu
             assert host not in {host_of(shard, shard.primary) for shard in epochs}
         for shard, epoch in epochs.items():
             shard.wait_until_ready(after_epoch=epoch)
+
+
+@contextmanager
+def stalled_move(sharded, cluster):
+    """Adds a fourth shard, and stops its replicas during the block, from the moment that its primary has slots."""
+    target, (primary, *replicas) = sharded.shard(3), names.members("shop.3", 3)
+
+    def pids():
+        try:
+            return [cluster.pid_of(sharded.namespace, member) for member in replicas]
+        except ToolError:
+            return None
+
+    sharded.edit(shards=4)
+    eventually(lambda: all(dig(target.child(POD, name), "status", "podIP") for name in replicas), "the new pods")
+    found, address = eventually(pids, "the new replicas to start"), target.address_of(primary)
+    client = target.client(address)
+
+    def slot_count():
+        return sum(last - first + 1 for first, last, owner, *_ in client.cluster("SLOTS") if owner[0] == address)
+
+    eventually(slot_count, "the first slots to arrive", 200, pause=0.01)
+    with stalled(found):
+        # The kernel would otherwise keep what the primary sends, and deliver it when the replicas resume.
+        target.admin(primary).client_kill_filter(_type="replica")
+        owned = slot_count()
+        print(f"The move was stalled with {owned} slots and {client.dbsize()} keys on the target")
+        assert (target.primary, owned < SHARE_OF_FOURTH_SHARD) == (primary, True)
+        yield target
+
+
+def test_a_shard_is_removed_again_before_its_slots_have_all_arrived(shop, cluster):
+    with writing(shop, is_planned=True), stalled_move(shop, cluster) as target:
+        shop.edit(shards=3)
+        eventually(lambda: shop.status("observedGeneration") == shop.body()["metadata"]["generation"], "the reversal")
+    eventually(lambda: not (target.body() or target.children(POD)), "the fourth shard to be deleted")
+
+
+def test_a_move_loses_nothing_when_its_target_dies_while_the_replicas_are_stalled(shop, cluster):
+    with writing(shop) as writer:
+        with stalled_move(shop, cluster) as target:
+            writer.wait_for_writes(10)
+            epoch, pod = target.epoch, uids_of(shop, target.primary)
+            destroy(cluster, target, target.primary, with_volume=True)
+        wait_for_new_pods(shop, pod)
+        target.wait_until_ready(after_epoch=epoch)
+    assert shop.slot_counts() == [SHARE_OF_FOURTH_SHARD] * 4

@@ -21,7 +21,7 @@ def is_confirmed(key):
         pipeline = cluster.get_redis_connection(cluster.get_node_from_key(key)).pipeline(transaction=False)
         _, replicas, exists = pipeline.set(key, 1, xx=True).wait(1, 1000).exists(key).execute()
     except ERRORS as error:
-        print(f"WAIT: {error!r}", file=sys.stderr, flush=True)
+        print(f"WAIT: {type(error).__name__}: {error}", file=sys.stderr, flush=True)
         return False
     return replicas >= 1 and exists == 1
 
@@ -32,5 +32,5 @@ for number in itertools.count():
         cluster.set(key, 1)
         print(number, str(is_confirmed(key)).lower(), flush=True)
     except ERRORS as error:
-        print(f"SET: {error!r}", file=sys.stderr, flush=True)
+        print(f"SET: {type(error).__name__}: {error}", file=sys.stderr, flush=True)
     time.sleep(0.02)

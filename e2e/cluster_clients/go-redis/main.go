@@ -30,6 +30,10 @@ func main() {
 		Addrs:    []string{os.Getenv("HOST") + ":" + os.Getenv("PORT")},
 		Username: os.Getenv("USERNAME"),
 		Password: os.Getenv("PASSWORD"),
+		// With the defaults, a command waits 25 s for a pod that no longer exists, and the slot map can be 60 s old.
+		DialTimeout:                time.Second,
+		DialerRetries:              1,
+		ClusterStateReloadInterval: 5 * time.Second,
 	}
 	if authority := os.Getenv("CA"); authority != "" {
 		options.TLSConfig = &tls.Config{RootCAs: x509.NewCertPool()}
