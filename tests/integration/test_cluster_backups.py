@@ -1,8 +1,11 @@
-"""Tests the backups, the archive and the restores of a RedisCluster through the operator, with real servers."""
+"""Tests the backups, the archive and the restores of a RedisCluster through the operator, with real servers.
+
+`test_cluster_archive.py` tests the work of the Jobs on both engines, with each step of a move.
+"""
 
 import json
+import signal
 
-import pytest
 import yaml
 
 from hack.testkit.backups import start_backup, wait_for_archive
@@ -11,7 +14,7 @@ from keelhold.api.backup import RedisBackup
 from keelhold.archive.clients import client_for
 from keelhold.resp.slots import even_share
 from keelhold.runtime.kinds import CLAIM, NETWORK_POLICY, POD
-from keelhold.runtime.objects import condition_of, dig, timestamp, uid_of
+from keelhold.runtime.objects import condition_of, dig, is_deleting, timestamp, uid_of
 from tests.support.cli import back_up, invoke
 from tests.support.data import end_second, fill
 
@@ -36,12 +39,11 @@ def ended_second(cluster):
     return timestamp(end_second(shard.client(shard.address_of(shard.primary))))
 
 
-@pytest.mark.parametrize("engine", ["Valkey", "Redis"])
-def test_a_redis_grows_into_a_cluster_whose_backup_fills_other_shards(new_group, new_cluster, store, engine):
-    small = new_group().create(size=1, engine=engine, backup={"store": store} | UNVERIFIED).wait_until_ready()
+def test_a_redis_grows_into_a_cluster_whose_backup_fills_other_shards(new_group, new_cluster, store):
+    small = new_group().create(size=1, engine="Redis", backup={"store": store} | UNVERIFIED).wait_until_ready()
     values, first = fill(small), start_backup(small)
     first.wait_for("Completed")
-    shared = {"size": 1, "engine": engine}
+    shared = {"size": 1, "engine": "Redis"}
     grown = new_cluster().create(
         shards=2, backup={"store": store}, bootstrap={"backup": {"name": first.name}}, **shared
     )
@@ -67,16 +69,20 @@ def test_a_redis_grows_into_a_cluster_whose_backup_fills_other_shards(new_group,
     assert "only into a RedisCluster" in refused.wait_for("TargetNotInArchive")["message"]
 
 
-@pytest.mark.parametrize("engine", ["Valkey", "Redis"])
-def test_a_second_at_which_slots_were_moving_is_restored_after_the_source_is_gone(new_cluster, store, engine):
+def test_a_second_at_which_slots_were_moving_is_restored_after_the_source_is_gone(new_cluster, store, node):
     settings = {"store": store, "continuous": {"enabled": True}}
-    source = new_cluster().create(shards=2, size=1, engine=engine, backup=settings).wait_until_ready()
+    source = new_cluster().create(shards=2, size=1, backup=settings).wait_until_ready()
     values, before = write(source, "early", 2000), wait_for_archive(source)
     leaver = source.shard(1)
+    sidecar = (source.namespace, leaver.primary, "archive")
+    node.send_to_sidecar(*sidecar, signal.SIGSTOP)  # The shard must stay until this sidecar has uploaded the move.
     source.edit(shards=1)
     # A move lasts for more than a second, so the second in which it is seen to have begun ends during it.
     eventually(lambda: leaver.status("roles", "slots", "leaving"), "the move to begin", pause=0.02)
     moment = ended_second(source)
+    eventually(lambda: "being removed" in condition_of(source.body(), "Ready")["message"], "the shard to be empty")
+    assert not is_deleting(leaver.body())
+    node.send_to_sidecar(*sidecar, signal.SIGCONT)
     source.wait_until_ready()
     write(source, "late")
     after = wait_for_archive(source, ended_second(source))
@@ -84,7 +90,7 @@ def test_a_second_at_which_slots_were_moving_is_restored_after_the_source_is_gon
     source.delete()
 
     archive = {"source": {"name": source.name}, "store": store, "target": {"time": moment}}
-    copy = new_cluster().create(shards=2, size=1, engine=engine, bootstrap={"archive": archive}).wait_until_ready()
+    copy = new_cluster().create(shards=2, size=1, bootstrap={"archive": archive}).wait_until_ready()
     assert (contents(copy), copy.status("bootstrap", "restoredTo")) == (sorted(values.items()), moment)
 
 

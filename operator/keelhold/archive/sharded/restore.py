@@ -100,7 +100,9 @@ def _owned_slots(parts: list[_Part], source: Source, *, before_flush: bool) -> l
 
     It checks all slots, and not only the new shard's, so that the Jobs of all new shards agree.
     """
-    by_index = owners({str(index): part.marker for index, part in enumerate(parts)})
+    # A shard that lost its data has two archives, whose markers can be of one generation. The later data then counts.
+    latest_first = sorted(enumerate(parts), key=lambda pair: -pair[1].time)
+    by_index = owners({str(index): part.marker for index, part in latest_first})
     owned = [(part, by_index[str(index)]) for index, part in enumerate(parts)]
     for part, slots in owned:
         if slots and part.shard.is_behind:

@@ -173,7 +173,12 @@ def _terminations(pod: Json) -> dict[str, Json]:
 
 
 def _has_running_container(pod: Json) -> bool:
-    return any("running" in status["state"] for status in dig(pod, "status", "containerStatuses", default=[]))
+    """True if a container is running that may never end. A temporary server ends once a fault has been reported."""
+    running = {
+        each["name"] for each in dig(pod, "status", "containerStatuses", default=[]) if "running" in each["state"]
+    }
+    has_reported = _fault_in(dig(_terminations(pod), names.ARCHIVE_CONTAINER, "message", default="")) is not None
+    return bool(running - {names.CONTAINER} if has_reported else running)
 
 
 def _failure_of(pod: Json) -> Failure:

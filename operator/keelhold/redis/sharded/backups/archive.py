@@ -16,6 +16,7 @@ from keelhold.redis.stored import StoredRedis
 from keelhold.runtime.conditions import condition
 from keelhold.runtime.objects import timestamp
 
+_NOT_STARTED = ("", Reason.STARTING)
 _START_SECONDS = 600  # An archive that begins this soon after its shard was created has all of that shard's writes.
 
 
@@ -74,11 +75,16 @@ def _merged(gaps: list[Gap]) -> tuple[Gap, ...]:
 
 
 def _archiving(shards: list[StoredRedis]) -> Condition:
-    conditions = {shard.name: shard.status.condition("Archiving") for shard in shards if slots_of(shard)}
-    failing = [(name, each) for name, each in conditions.items() if each.status != "True"]
+    conditions = ((shard, shard.status.condition("Archiving")) for shard in shards)
+    # A shard without slots has nothing to archive yet, but a fault of its archive would block its removal.
+    failing = [
+        (shard.name, each)
+        for shard, each in conditions
+        if each.status != "True" and (slots_of(shard) or each.reason not in _NOT_STARTED)
+    ]
     if not failing:
         return condition("Archiving", True, Reason.ARCHIVING, "Every shard's AOF is being uploaded to object storage.")
-    name, worst = min(failing, key=lambda pair: pair[1].reason in ("", Reason.STARTING))
+    name, worst = min(failing, key=lambda pair: pair[1].reason in _NOT_STARTED)
     message = f"The shard {name} is not archiving. {worst.message}".strip()
     return condition("Archiving", False, worst.reason or Reason.STARTING, message)
 
