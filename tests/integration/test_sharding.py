@@ -9,6 +9,7 @@ from hack.testkit.cluster_writer import ClusterWriter
 from hack.testkit.handle import eventually
 from keelhold.api.redis import Redis
 from keelhold.api.user import RedisUser
+from keelhold.resp.slots import READ_MARKER, SlotMarker, Slots
 from keelhold.runtime.kinds import CLAIM, POD, SECRET, SERVICE
 from keelhold.runtime.secrets import value_of
 from tests.support.sharding import fill, wrong_keys
@@ -111,6 +112,17 @@ def test_the_slots_of_a_lost_shard_are_served_again_only_after_a_person_has_acce
     with sharded.wait_until_ready().client() as client:
         assert {client.keyslot(key) >= 8192 for key in wrong_keys(sharded)} == {True}
         assert client.set("key:1", "again")
+
+
+def test_a_slot_marker_that_a_client_copies_from_another_shard_is_replaced(sharded):
+    fill(sharded.create(shards=2, size=1).wait_until_ready())
+    shard, other = sharded.shards()
+    copied = SlotMarker(9, Slots.parse(other.status("roles", "slots", "owned")))
+    with shard.client(shard.address_of(shard.primary)) as primary:
+        own = primary.execute_command(*READ_MARKER)
+        primary.execute_command(*copied.command_for(other.status("roles", "history")))
+        eventually(lambda: primary.execute_command(*READ_MARKER) == own, "the marker to be restored")
+    assert (sharded.wait_until_ready().slot_counts(), wrong_keys(sharded)) == ([8192, 8192], [])
 
 
 def test_users_passwords_and_objects_are_shared_by_all_shards(sharded, new_group, kube):

@@ -14,6 +14,8 @@ SLOT_COUNT = 16384
 MARKER_FUNCTION = "keelhold_slots"
 """The name of the function that returns a shard's slot marker, and of that function's library."""
 READ_MARKER = ("FCALL_RO", MARKER_FUNCTION, 0)
+READ_MARKER_DATASET = (*READ_MARKER, "dataset")
+"""The command that returns the dataset ID of the shard for which the operator has written the marker."""
 
 _RANGE = re.compile(r"([0-9]{1,5})(?:-([0-9]{1,5}))?")
 _MARKER = re.compile(r"1:([0-9]{1,18}):([-,0-9]*)")
@@ -127,11 +129,15 @@ class SlotMarker(NamedTuple):
 
     @property
     def command(self) -> tuple[str, ...]:
-        """The command that stores this marker."""
+        """The command that stores this marker in data that belongs to no shard yet."""
+        return self.command_for("")
+
+    def command_for(self, dataset_id: str) -> tuple[str, ...]:
+        """Returns the command that stores this marker for the shard with this dataset ID, which is hexadecimal."""
         library = (
             f"#!lua name={MARKER_FUNCTION}\n"
             f"redis.register_function{{function_name='{MARKER_FUNCTION}', flags={{'no-writes', 'allow-stale'}}, "
-            f"callback=function() return '{self}' end}}"
+            f"callback=function(keys, args) return args[1] and '{dataset_id}' or '{self}' end}}"
         )
         return "FUNCTION", "LOAD", "REPLACE", library
 

@@ -16,7 +16,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import assert_never
 
-from keelhold.api.roles import RoleRecord
+from keelhold.api.roles import RoleRecord, SlotRecord
 from keelhold.redis import names
 from keelhold.redis.manifests.credentials import Credentials
 from keelhold.redis.members import commands, slot_scripts
@@ -24,7 +24,7 @@ from keelhold.redis.members.commands import TIMEOUT_SECONDS, UNPAUSE, WriteStamp
 from keelhold.redis.planner import steps
 from keelhold.resp.connection import Connection, Words
 from keelhold.resp.errors import Lost, Rejected
-from keelhold.resp.slots import Slots
+from keelhold.resp.slots import NO_SLOTS, Slots
 
 RoleChange = steps.Detach | steps.Demote | steps.Attach | steps.Promote
 
@@ -45,7 +45,7 @@ async def execute(
     connection, group = connections[step.member], names.group_of(step.member)
     match step:
         case steps.Detach() | steps.Demote():
-            await _detach(connection, group)
+            await _detach(connection, group, record.slots)
         case steps.Attach():
             upstream = next(other for other in connections.values() if other.host == step.upstream)
             await _attach(connection, upstream, group, credentials.replication)
@@ -55,13 +55,17 @@ async def execute(
             assert_never(step)
 
 
-async def _detach(connection: Connection, group: str) -> None:
+async def _detach(connection: Connection, group: str, slots: SlotRecord | None) -> None:
+    # A former primary can still win a conflict of config epochs. If it then claimed only some of another primary's
+    # slots, that one would delete their keys.
+    harmless = Slots.parse(slots.owned) if slots and slots.settled else NO_SLOTS
     *replies, demotion = await connection.ask(
         [
             _PAUSE_INDEFINITELY,
             # With a fence, clients would get NOREPLICAS instead of waiting, and cluster clients do not retry that.
             ("CONFIG", "SET", "masteruser", names.DETACHED_USER, "min-replicas-to-write", 0),
             ("ACL", "DELUSER", names.replication_user(group, connection.host)),  # This disconnects its replicas.
+            slot_scripts.disown_unless(harmless),
             _replicate(names.placeholder_id(group)),
         ],
         TIMEOUT_SECONDS,

@@ -74,6 +74,16 @@ claim_exactly(add_ranges({{}}, ARGV[1], true))
 cluster('BUMPEPOCH')
 """
 
+_DISOWN = f"""{READ_ONLY_HEADER}{HELPERS}
+local claimed = cluster('NODES'):match(' myself,master[^\\n]* connected([- %d]*)')
+if claimed and claimed:match('^ *(.-) *$'):gsub(' ', ',') ~= ARGV[1] then claim_exactly({{}}) end
+"""
+
+
+def disown_unless(kept: Slots) -> Words:
+    """Returns the command that makes a primary give up all its slots, unless it has exactly `kept`. Its keys stay."""
+    return "EVAL", _DISOWN, 0, str(kept)
+
 
 def promote(claimed: Slots, doubtful: Slots, placeholder: str) -> Words:
     """Returns the command that makes a server a primary of exactly the slots `claimed`, and that deletes no key.

@@ -92,7 +92,8 @@ def _correct_drift(seen: Observation, primary: Server) -> Iterator[Chain]:
             yield Detach(server.name), CloseClients(server.name), Announce(Reason.DEMOTED, message, warning=True)
         elif server is not primary and not server.detached and _must_not_replicate(seen, server, primary):
             yield (Detach(server.name),)
-        if server.limits != (limits := seen.limits_of(server.name)):
+        # In cluster mode, the clients of a detached primary wait for a redirect. A fence would refuse them instead.
+        if server.limits != (limits := seen.limits_of(server.name)) and not (server.node and server.detached):
             yield (Configure(server.name, limits),)
         if _needs_aof_rewrite(seen, server, primary):
             yield (RewriteAof(server.name),)

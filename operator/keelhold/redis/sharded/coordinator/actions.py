@@ -81,5 +81,6 @@ class MemberNodes:
         shard = self.seen.shards[name]
         assert shard.server, "the planner acts only on a primary that it has observed"
         connection = self.connections[shard.server.name]
-        primary = Primary(connection, shard.server, Imports(connection, shard.server), shard.group.persistent)
+        imports = Imports(connection, shard.server)
+        primary = Primary(connection, shard.server, imports, shard.group.persistent, shard.record.history)
         return self._primaries.setdefault(name, primary)

@@ -109,7 +109,8 @@ class ServerHandover:
 
     async def accept(self, slots: Slots, marker: SlotMarker) -> bool:
         (first,) = slots.lowest(1)
-        transaction = [("MULTI",), marker.command, scripts.add(slots.highest(len(slots) - 1)), ("EXEC",)]
+        marking = marker.command_for(self._target.dataset_id)
+        transaction = [("MULTI",), marking, scripts.add(slots.highest(len(slots) - 1)), ("EXEC",)]
         results = (await self._target.connection.ask(transaction))[-1]
         if isinstance(results, Rejected) and str(results).startswith("EXECABORT"):
             return False

@@ -223,7 +223,7 @@ async def _read_shard(stored: StoredRedis, loop: FailoverLoop, connections: dict
     group, views = loop.last_pass.seen, {}
     for (member, run_id), connection in loop.lend_connections().items():
         is_observed = member in group.servers and group.servers[member].run_id == run_id
-        if is_observed and (view := await read_view(member, connection)):
+        if is_observed and (view := await read_view(member, connection, stored.record)):
             views[member], connections[member] = view, connection
     return Shard(stored.name, stored.record, group, views, stored.image)
 

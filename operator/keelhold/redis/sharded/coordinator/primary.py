@@ -31,6 +31,7 @@ class Primary:
     server: Server
     imports: Imports
     is_persistent: bool
+    dataset_id: str
 
     async def claim(self, slots: Slots) -> None:
         ((seconds, microseconds),) = await self.connection.run([("TIME",)])
@@ -44,7 +45,7 @@ class Primary:
     async def mark(self, marker: SlotMarker) -> None:
         """Stores the marker, even on a server that has filled its maxmemory."""
         unlimited, limited = (("CONFIG", "SET", "maxmemory", each) for each in (0, self.server.limits.maxmemory))
-        await self.connection.run([unlimited, marker.command, limited])
+        await self.connection.run([unlimited, marker.command_for(self.dataset_id), limited])
 
     async def confirm(self, replicas: int, *, on_disk: bool) -> None:
         """Waits until the primary and this many replicas have every write that was sent over the connection."""
