@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from keelhold.api.roles import RoleRecord, SlotRecord
-from keelhold.redis.planner.observation import Observation, Server
+from keelhold.redis.planner.observation import Member, Observation, Server
 from keelhold.resp.slots import NO_SLOTS, SlotMarker, Slots
 
 
@@ -40,6 +40,8 @@ class View:
     """The slots that the member has in the state IMPORTING or MIGRATING."""
     marker: SlotMarker | None = None
     """The slot marker in the member's data."""
+    failed: frozenset[str] = frozenset()
+    """The IDs of the nodes that the member has flagged `fail`."""
 
 
 @dataclass(frozen=True)
@@ -122,9 +124,14 @@ class Shard:
             and all(map(group.running, record.voters))
             and group.size == record.size
             and requests == (record.spent_switchover, record.spent_replace)
-            and not any(member.needs_new_pod for member in group.members.values())
+            and not any(map(self._awaits_new_pod, group.members.values()))
             and not any(each.disk_failing for each in group.servers.values())
         )
+
+    def _awaits_new_pod(self, member: Member) -> bool:
+        # An update never replaces the pod that has the only copy of the data, so a move must not wait for that.
+        has_only_copy = self.record.size == 1 and (member.pvc_deleting or not self.group.persistent)
+        return member.needs_new_pod and not has_only_copy
 
     def unread_addresses(self) -> set[str]:
         """Returns the addresses of the members whose servers may be running, but were not read in this pass."""

@@ -56,6 +56,11 @@ def _why_unsettled(seen: ClusterObservation) -> str | None:
     for name, shard in seen.shards.items():
         if shard.primary and not (shard.primary.own.slots == shard.owned and seen.is_known_everywhere(shard.primary)):
             return f"Not every member knows yet which slots the shard {name} has."
+    if doubter := next((view for view in seen.views() if view.failed & seen.node_ids), None):
+        return (
+            f"Pod {doubter.member} still counts a running member as failed. That ends 30 s after a network partition. "
+            "If it lasts, check that the members can reach each other's cluster bus on TCP 16379."
+        )
     return None
 
 
