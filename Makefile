@@ -123,7 +123,7 @@ fuzz-sentinel: $(VENV) ## Fuzz the Sentinel sidecar's parser and commands for a 
 	@$(BIN)/python -m pip install --quiet --disable-pip-version-check atheris
 	$(BIN)/python -m tests.fuzz_sentinel -max_total_time=60 -max_len=10000 -rss_limit_mb=256 $(ARGS)
 
-simulate: $(VENV) ## Run the planner and the executor through 20,000 simulated histories; ARGS='--first N --seeds 1' repeats one
+simulate: $(VENV) ## Run the planners and executors through 20,000 histories of each kind; ARGS='--kind Redis --first N --seeds 1' repeats one
 	$(BIN)/python -m tests.simulation $(ARGS)
 
 chaos: $(VENV) ## Inject random faults on the local cluster (root); ARGS='--minutes 30 --seed 1', or --sharded

@@ -5,42 +5,53 @@ import multiprocessing
 import sys
 import time
 from collections import Counter
+from functools import partial
 
 from tests.simulation import takeover
 from tests.simulation.ledger import Broken
 from tests.simulation.scenario import Scenario
+from tests.simulation.sharded import world as sharded_world
+from tests.simulation.sharded.scenario import Scenario as ShardedScenario
 from tests.simulation.world import World
 
 _MOST_FAILURES = 3
+_KINDS = ("Redis", "RedisCluster")
 
 
-def outcome(seed):
+def outcome(kind, seed):
     """Returns the reason with which the seed's run ended, or the `Broken` error if it failed."""
     try:
-        return World(Scenario.of(seed)).run()
+        return World(Scenario.of(seed)).run() if kind == "Redis" else sharded_world.run(ShardedScenario.of(seed))[0]
     except Broken as broken:
         return broken
 
 
-def main(first, seeds, jobs):
+def simulate(kind, first, seeds, jobs):
+    """Runs the seeds of one simulator, and returns the number that failed."""
     endings, started = Counter(), time.monotonic()
     with multiprocessing.Pool(jobs) as pool:
-        for ending in pool.imap(outcome, range(first, first + seeds), chunksize=10):
+        for ending in pool.imap(partial(outcome, kind), range(first, first + seeds), chunksize=10):
             if isinstance(ending, Broken):
-                print(f"{ending}\n", flush=True)
+                print(f"{kind}, {ending}\n", flush=True)
             endings["FAILED" if isinstance(ending, Broken) else ending] += 1
             if endings["FAILED"] == _MOST_FAILURES:
                 break
-        if seeds > 1 and not endings["FAILED"]:
+        if kind == "Redis" and seeds > 1 and not endings["FAILED"]:
             orders = sum(pool.map(takeover.run_orders, takeover.CHANGES))
             print(f"{orders:,} races between a former leader and its successor did no harm")
-    print(f"{endings.total():,} seeds in {time.monotonic() - started:.0f} s: {dict(endings)}")
-    return 1 if endings["FAILED"] else 0
+    print(f"{kind}: {endings.total():,} seeds in {time.monotonic() - started:.0f} s: {dict(endings)}", flush=True)
+    return endings["FAILED"]
+
+
+def main(kind, first, seeds, jobs):
+    failures = [simulate(each, first, seeds, jobs) for each in ((kind,) if kind else _KINDS)]
+    return 1 if any(failures) else 0
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kind", choices=_KINDS, help="the kind whose simulator to run; by default both")
     parser.add_argument("--first", type=int, default=0, help="the first seed to run")
-    parser.add_argument("--seeds", type=int, default=20_000, help="the number of seeds to run")
+    parser.add_argument("--seeds", type=int, default=20_000, help="the number of seeds to run for each kind")
     parser.add_argument("--jobs", type=int, default=None, help="the number of processes; by default one for each CPU")
     sys.exit(main(**vars(parser.parse_args())))

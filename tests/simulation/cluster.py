@@ -9,7 +9,6 @@ from keelhold.redis import names
 from tests.simulation.servers import Disk, Process
 
 GROUP = "g"
-MEMBERS = names.members(GROUP)
 GRACE_SECONDS = 30
 _PRE_STOP_SECONDS = 10
 
@@ -68,7 +67,10 @@ class Snapshot(NamedTuple):
 class Cluster:
     """Holds the true state of one group in Kubernetes."""
 
-    def __init__(self, network, spec, on_pod_removed):
+    has_service = True
+
+    def __init__(self, network, spec, on_pod_removed, group=GROUP):
+        self.group, self.members = group, names.members(group)
         self.network, self.spec, self._on_pod_removed = network, spec, on_pod_removed
         self.record = None
         self.routed_to = None
@@ -101,8 +103,8 @@ class Cluster:
     def needed_members(self):
         """Returns the members that should have a pod. Any other pod is left over from a scale-down."""
         if (record := self.record) is None:
-            return frozenset(MEMBERS[: self.spec.size])
-        return record.names.union(MEMBERS[: max(self.spec.size, record.size)])
+            return frozenset(self.members[: self.spec.size])
+        return record.names.union(self.members[: max(self.spec.size, record.size)])
 
     def delete_pod(self, name, *, force=False):
         if (pod := self.pods.get(name)) is None:
@@ -145,7 +147,7 @@ class Cluster:
         if self.spec.paused or not self.is_api_up:
             return
         needed = self.needed_members()
-        for name in MEMBERS:
+        for name in self.members:
             if name not in self.pods:
                 if name in needed and not self.spec.hibernated:
                     self._create_pod(name)
@@ -190,8 +192,11 @@ class Cluster:
             name, is_running=not disk.is_damaged, has_damaged_files=disk.is_damaged, may_use_snapshot=False
         )
         if not disk.is_damaged:
-            self.processes[name] = Process(self.network, name, pod.address, disk, may_use_snapshot=pod.may_use_snapshot)
+            self.processes[name] = self._new_process(name, pod, disk)
             self.processes[name].loading = True
+
+    def _new_process(self, name, pod, disk):
+        return Process(self.network, name, pod.address, disk, may_use_snapshot=pod.may_use_snapshot)
 
     def _may_stop(self, process, waited):
         """True once the preStop hook has ended, and the server has then waited for its replicas to catch up."""

@@ -4,7 +4,6 @@ from functools import partial
 
 from keelhold.redis import names
 from keelhold.redis.planner.observation import Stamp
-from tests.simulation.cluster import MEMBERS
 from tests.simulation.ledger import ALL_WRITES
 from tests.simulation.servers import EMPTY
 from tests.simulation.source import SOURCE
@@ -15,7 +14,7 @@ def choose_victim(world):
     record = world.cluster.record
     if record and record.primary and world.random.random() < 0.5:
         return record.primary.name
-    return world.random.choice(MEMBERS[: world.cluster.spec.size])
+    return world.random.choice(world.cluster.members[: world.cluster.spec.size])
 
 
 def choose_duration(world):
@@ -39,7 +38,7 @@ def _crash(world, name, loss):
     return f"{name} loses its {loss}"
 
 
-def _freeze(world, process, seconds=None):
+def freeze_process(world, process, seconds=None):
     if process and not process.frozen:
         process.frozen = True
         world.later(seconds or choose_duration(world), lambda: setattr(process, "frozen", False))
@@ -50,19 +49,19 @@ def _cut_off(world, name, seconds):
     """Blocks the packets between one server and some of the members and leaders, in one direction or in both."""
     random = world.random
     leaders = [leader.name for leader in world.leaders]
-    members = [other for other in MEMBERS if other != name]
+    members = [other for other in world.cluster.members if other != name]
     others = random.choice((leaders, members, leaders + members, random.sample(leaders + members, 3)))
     ways = random.choice((("to",), ("from",), ("to", "from"), ("to", "from")))
-    _block(world, {(name, other) if way == "to" else (other, name) for other in others for way in ways}, seconds)
+    block(world, {(name, other) if way == "to" else (other, name) for other in others for way in ways}, seconds)
     return f"no packet of {name} passes {' or '.join(ways)} {others}"
 
 
-def _block(world, pairs, seconds):
+def block(world, pairs, seconds):
     world.network.blocked |= pairs
     world.later(seconds, lambda: world.network.blocked.difference_update(pairs))
 
 
-def _mark_unready(world, name, seconds):
+def mark_unready(world, name, seconds):
     world.unready.add(name)
     world.later(seconds, lambda: world.unready.discard(name))
 
@@ -114,27 +113,31 @@ def lose_node(world):
 
 
 def freeze(world):
-    return _freeze(world, world.cluster.processes.get(choose_victim(world)))
+    return freeze_process(world, world.cluster.processes.get(choose_victim(world)))
 
 
 def partition(world):
     """Cuts a member off. Half of the time, Kubernetes also marks its pod as not Ready."""
     name, seconds = choose_victim(world), choose_duration(world) * 2
     if world.random.random() < 0.5:
-        _mark_unready(world, name, seconds)
+        mark_unready(world, name, seconds)
     return _cut_off(world, name, seconds)
 
 
 def split_leaders(world):
     """Gives two leaders different views. Only the old one, whose cache goes stale, reaches a member that looks lost."""
     name, seconds = choose_victim(world), world.random.uniform(10, 20)
-    hidden = [other for other in MEMBERS[: world.cluster.spec.size] if other != name and world.random.random() < 0.5]
+    hidden = [
+        other
+        for other in world.cluster.members[: world.cluster.spec.size]
+        if other != name and world.random.random() < 0.5
+    ]
     for leader in world.leaders:
         leader.cache_stale_until = world.network.now + seconds
-        _block(world, {(leader.name, other) for other in hidden}, seconds)
+        block(world, {(leader.name, other) for other in hidden}, seconds)
     world.add_leader()
-    _block(world, {(world.leaders[-1].name, name)}, seconds)
-    _mark_unready(world, name, seconds)
+    block(world, {(world.leaders[-1].name, name)}, seconds)
+    mark_unready(world, name, seconds)
     return f"a new leader cannot reach {name}, and the old one has a stale cache and cannot reach {hidden}"
 
 
@@ -142,7 +145,7 @@ def lose_leaders_node(world):
     """Freezes or cuts off a member together with the leader. The standby takes over early, and both return later."""
     name, seconds = choose_victim(world), 2 + choose_duration(world)
     if is_frozen := world.random.random() < 0.5:
-        _freeze(world, world.cluster.processes.get(name), seconds)
+        freeze_process(world, world.cluster.processes.get(name), seconds)
     else:
         _cut_off(world, name, seconds)
     for leader in world.leaders:
@@ -174,7 +177,7 @@ def forge_stamp(world):
 
 
 def slow_down(world):
-    name = world.random.choice(MEMBERS[: world.cluster.spec.size])
+    name = world.random.choice(world.cluster.members[: world.cluster.spec.size])
     world.slow_until[name] = world.network.now + world.random.uniform(0.5, 4)
     return f"{name} falls behind"
 
@@ -215,7 +218,9 @@ def update(world):
 
 
 def ask_for_switchover(world):
-    world.cluster.annotate(names.SWITCHOVER, name := world.random.choice(MEMBERS[: world.cluster.spec.size]))
+    world.cluster.annotate(
+        names.SWITCHOVER, name := world.random.choice(world.cluster.members[: world.cluster.spec.size])
+    )
     return f"a user asks for a switchover to {name}"
 
 
@@ -260,7 +265,7 @@ def postpone_cutover(world):
 
 
 def freeze_source(world):
-    return _freeze(world, world.source.process)
+    return freeze_process(world, world.source.process)
 
 
 def partition_source(world):

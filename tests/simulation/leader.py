@@ -23,6 +23,8 @@ from tests.simulation.waiting import sleep
 class Leader:
     """One process of the operator, with its own cache and its own connections."""
 
+    observer_class, server_actions_class = Observer, ModelServerActions
+
     def __init__(self, world, name, silence=None):
         self._world, self.name = world, name
         self.cache = world.cluster.snapshot()
@@ -33,7 +35,7 @@ class Leader:
         """The number of actions that this leader has begun."""
         self._links = Links(world, name, silence)
         self._source_link = SourceLink(world, name) if world.source else None
-        self._observer = Observer(world, self._links, self._source_link)
+        self._observer = self.observer_class(world, self._links, self._source_link)
         self._verified_connections = WeakSet()
         self._passes = self._run()
 
@@ -52,6 +54,9 @@ class Leader:
     def update_cache(self, **changes):
         self.cache = self.cache._replace(**changes)
 
+    def _note_plan(self, seen, plan):
+        self.report = plan.report
+
     @types.coroutine
     def _run(self):
         # This is a generator because Python warns about a coroutine that never starts, and a leader can die first.
@@ -66,12 +71,12 @@ class Leader:
         cache = self.cache
         seen = await self._observer.observe(cache)
         plan = planner.plan(seen)
-        self.report = plan.report
+        self._note_plan(seen, plan)
         if plan.chains:
             api = ModelApiActions(world, self, seen, cache)
             reached = (m.name for m in seen.members.values() if m.server or m.contact is Contact.BLOCKED)
             connections = {name: self._links.connections[name] for name in reached}
-            servers = ModelServerActions(world, self, connections, self._source_link)
+            servers = self.server_actions_class(world, self, connections, self._source_link)
             executor = Executor(api, servers, seen, cache.record, self._verified_connections, is_leading=lambda: True)
             execution = await executor.run(plan)
             self._observer.remember(seen, execution.done)

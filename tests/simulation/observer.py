@@ -4,10 +4,9 @@ from keelhold.api.roles import RoleRecord
 from keelhold.redis import names
 from keelhold.redis.planner import steps
 from keelhold.redis.planner.observation import Contact, Member, Observation, Request
-from tests.simulation.cluster import GRACE_SECONDS, GROUP, MEMBERS
+from tests.simulation.cluster import GRACE_SECONDS
 from tests.simulation.waiting import sleep
 
-_ABSENT = {name: Member(name) for name in MEMBERS}
 _SWITCHOVER_RETRY_SECONDS = 10
 
 
@@ -18,25 +17,27 @@ class Observer:
         self._world, self._links, self._source_link = world, links, source_link
         self._first_seen, self._previous_first_seen = {}, {}
         self._next_switchover_at = 0.0
+        self._absent = {name: Member(name) for name in world.cluster.members}
 
     async def observe(self, cache):
         """Reads the members one by one and then the source, so the world can change between two readings."""
         world, spec, record = self._world, cache.spec, cache.record
         self._previous_first_seen, self._first_seen = self._first_seen, {}
-        members, size = dict(_ABSENT), record.size if record else 0
-        for number, name in enumerate(MEMBERS):
+        members, size = dict(self._absent), record.size if record else 0
+        for number, name in enumerate(world.cluster.members):
             if number < size or name in cache.pods:
                 members[name] = self._read_member(name, cache)
                 if world.random.random() < 0.1:
                     await sleep(0)
         is_importing = self._source_link and not (record and record.bootstrapped)
         return Observation(
-            group=GROUP,
+            group=world.cluster.group,
             size=spec.size,
             persistent=spec.persistent,
-            record=record or RoleRecord(history=world.network.unique("a"), size=spec.size),
+            record=record or self._first_record(spec),
             members=members,
-            routed_to=cache.routed_to,
+            routed_to=self._routed_to(cache, members),
+            can_route=world.cluster.has_service,
             has_outdated_route=record is not None and cache.routed_epoch not in (None, record.epoch),
             may_switch_over=world.network.now >= self._next_switchover_at,
             override=spec.annotations.get(names.FORCE_PRIMARY),
@@ -56,6 +57,12 @@ class Observer:
                 self._next_switchover_at = self._world.network.now + _SWITCHOVER_RETRY_SECONDS
             elif isinstance(step, steps.Route) and step.member != seen.routed_to:
                 self._next_switchover_at = 0.0
+
+    def _first_record(self, spec):
+        return RoleRecord(history=self._world.network.unique("a"), size=spec.size)
+
+    def _routed_to(self, cache, members):
+        return cache.routed_to
 
     def _read_member(self, name, cache):
         pod = cache.pods.get(name)

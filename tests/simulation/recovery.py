@@ -37,7 +37,7 @@ def run_until_settled(world):
         report = world.leaders[0].report
         if report and report.reason == Reason.FOLLOWING and not cluster.spec.cutover:
             return report.reason
-        if report and report.settled and world.is_whole() and _has_nothing_due(cluster):
+        if report and report.settled and world.is_whole() and has_nothing_due(cluster):
             world.ledger.note_whole()
             world.ledger.is_undisturbed = True
             return Reason.HEALTHY
@@ -51,7 +51,7 @@ def run_until_settled(world):
             return report.reason  # The override is tried first, so that it also meets members that are still broken.
         may_repair = is_asking or network.now - started_at > _REPAIR_SECONDS
         may_replace = is_asking and report.reason == Reason.UNKNOWN_DATA
-        if (may_repair and _repair_by_hand(world)) or (may_replace and _replace_after_cutover(world, report)):
+        if (may_repair and repair_by_hand(world)) or (may_replace and _replace_after_cutover(world, report)):
             attention_since = network.now
         elif is_asking:
             return report.reason
@@ -75,7 +75,7 @@ def _restart_blocked_members(world):
     return bool(blocked)
 
 
-def _repair_by_hand(world):
+def repair_by_hand(world):
     """Deletes the pods and unusable PVCs of broken members, if the operator need not. Returns True if it deleted any.
 
     The operator must rebuild a broken member by itself, unless the group has not started or has lost a majority. In a
@@ -112,7 +112,7 @@ def _replace_after_cutover(world, report):
     return False
 
 
-def _has_nothing_due(cluster):
+def has_nothing_due(cluster):
     """True if every request has been dealt with, and every pod that can be updated is up to date."""
     spec, record = cluster.spec, cluster.record
     holds_only_copy = spec.size == 1 and not spec.persistent

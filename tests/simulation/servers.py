@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from keelhold.redis.planner.observation import Limits, Load, Server, Stamp
+from keelhold.resp.slots import SlotMarker
 
 REPLICATION_TIMEOUT = 60
 
@@ -18,6 +19,9 @@ class Data(NamedTuple):
     offset: int = 0
     is_signed: bool = False
     """Whether the operator wrote the stamp."""
+    keys: int = 0
+    """In a shard, the keys that exist, with one bit for each."""
+    marker: SlotMarker | None = None
 
 
 EMPTY = Data()
@@ -163,15 +167,19 @@ class Process:
 
     def describe(self):
         """Returns what the operator would read from this server."""
+        return self._describe(bool(self.data.writes), self.upstream, None)
+
+    def _describe(self, has_keys, upstream, node):
         return Server(
             name=self.name,
             address=self.address,
             run_id=self.run_id,
             stamp=self.data.stamp,
             stamp_is_signed=self.data.is_signed,
-            has_keys=bool(self.data.writes),
+            has_keys=has_keys,
             is_primary=self.is_primary,
-            upstream=self.upstream,
+            upstream=upstream,
+            node=node,
             link_up=self.link_up,
             last_io_seconds=int(self.network.now - self.link.heard_at) if self.link_up else -1,
             replication_id=self.replication_id,
@@ -201,7 +209,7 @@ class Process:
         """Writes a signed stamp. Returns False if the server refuses the write."""
         self.limits = limits
         if self.is_primary and not self.disk_failing:
-            self._advance(Data(self.data.writes, stamp, self.data.offset + 1, is_signed=True))
+            self._advance(self.data._replace(stamp=stamp, offset=self.data.offset + 1, is_signed=True))
         return self.data.stamp == stamp
 
     def promote(self):
