@@ -36,7 +36,7 @@ class SecureService(Sharded):
     """A handle on a RedisCluster with TLS. Its clients verify the name of the Service and of each member."""
 
     def client(self):
-        tls = {"ssl": True, "ssl_ca_data": told(self, "ca.crt"), "ssl_check_hostname": True}
+        tls = {"ssl_ca_data": told(self, "ca.crt"), "ssl_check_hostname": True}
         return redis.RedisCluster.from_url(told(self, "uri"), socket_timeout=5, **tls)
 
     def check(self):

@@ -4,7 +4,7 @@ const { Cluster } = require("ioredis");
 
 const { HOST: host, PORT: port, USERNAME: username, PASSWORD: password, CA: ca, PREFIX: prefix } = process.env;
 const cluster = new Cluster([{ host, port }], {
-  // Without these two, ioredis waits for a frozen primary for ever, and never asks who has replaced it.
+  // By default, ioredis has no timeout for a command, and does not refresh its slot map at intervals.
   slotsRefreshInterval: 5000,
   redisOptions: { commandTimeout: 3000, username, password, tls: ca ? { ca } : undefined },
   // By default ioredis connects to the Service's address, which is not in the certificate.
