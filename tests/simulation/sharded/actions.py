@@ -31,7 +31,7 @@ class LentConnection:
 
     async def wait_for_turn(self, borrower=None):
         while self.loop.is_in_pass or self.loop.borrower not in (None, borrower):
-            await sleep(0.02)
+            await sleep(_POLL_SECONDS)
 
     def check(self):
         try:
@@ -225,14 +225,14 @@ class ModelHandover:
     async def _await_replicas(self):
         """Waits as CLUSTER SETSLOT does on Valkey, until every connected replica has caught up."""
         process, network = self._target.process, self._world.network
-        offset, deadline = process.data.offset, network.now + _SETSLOT_SECONDS
+        offset, began = process.data.offset, network.now
         oldest = network.now - REPLICATION_TIMEOUT
         while self._world.bus.is_valkey and any(
             each.offset < offset and each.at > oldest for each in process.acknowledgements.values()
         ):
-            if network.now > deadline:
+            if network.now > began + _SETSLOT_SECONDS:
                 raise Rejected("the replicas have not acknowledged CLUSTER SETSLOT")
-            await sleep(0.01)
+            await sleep(0.01 if network.now < began + 0.03 else _POLL_SECONDS)
 
     def _import(self, slots):
         node = self._target.process.node

@@ -72,12 +72,22 @@ def split_cluster(world):
 
 
 def lose_primary(shard, name, fault, world):
-    """Strikes the primary that the coordinator has just acted on. Its replicas may not have its last writes yet."""
+    """Strikes the primary that the coordinator has just acted on. Its replicas may not have its last writes yet.
+
+    `fault` is one of `PRIMARY_FAULTS`, or one of two more that only the test of a rule needs.
+    """
     seconds, operators = world.random.uniform(3, 16), [operator.name for operator in world.operators]
     if fault in ("loses power", "blacks out"):
         for each in [each for each in shard.cluster.processes if each == name or fault == "blacks out"]:
             events.lose_memory(shard, each, loses_power=True)
             shard.cluster.kill(each, down_for=seconds / 4)
+    elif fault == "is isolated after gossip":
+        world.later(world.bus.ping_seconds + 0.5, lambda: _cut(shard, name, _others_than(world, name) + operators, 30))
+    elif fault == "is hidden from split replicas":
+        one, *others = (each for each in shard.cluster.pods if each != name)
+        _cut(shard, one, others, 30)
+        _cut(shard, name, operators, 8)
+        events.mark_unready(shard, name, 8)
     elif fault == "freezes":
         freeze_process(shard, shard.cluster.processes.get(name), seconds)
     elif fault == "is hidden":  # It still gossips, and its replicas fall behind.

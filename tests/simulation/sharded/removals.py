@@ -56,11 +56,11 @@ def without_waiting_before_taking_back(patch):
 
 
 def without_claiming_nothing_at_a_promotion(patch):
-    def claim_all(seen, winner):
+    def claim_owned(seen, winner):
         record = seen.record.slots
-        return Slots.parse(record.owned) | Slots.parse(record.leaving) if record else NO_SLOTS
+        return Slots.parse(record.owned) if record else NO_SLOTS
 
-    patch.setattr(slots, "claimed_at_promotion", claim_all)
+    patch.setattr(slots, "claimed_at_promotion", claim_owned)
 
 
 def without_a_confirmed_stamp_before_a_claim(patch):
@@ -89,10 +89,6 @@ def without_saving_before_acting(patch):
 
 def without_a_login_for_each_primary(patch):
     patch.setattr(ShardProcess, "has_login_for", lambda process, address: process.login is not None)
-
-
-def without_the_purge_before_a_move(patch):
-    _drop_steps(patch, resharding, "_begin_move", steps.Purge)
 
 
 def without_silencing_former_primaries(patch):

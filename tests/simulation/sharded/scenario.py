@@ -35,7 +35,7 @@ class Scenario:
     batch_slots: int = 4096
     aims: tuple = ()
     """Pairs of one of `events.MOMENTS` and one of `events.PRIMARY_FAULTS`, which strike in this order."""
-    storm_ticks: int = 120
+    storm_ticks: int = 100
     starts_formed: bool = True
     first_change_tick: int = 0
     """The tick of the storm in which `spec.shards` first changes."""

@@ -33,6 +33,12 @@ _RARE_HAPPENINGS = {
     "a replica follows gossip",
 }
 _LOST_WRITE = "promise [1-4]"
+_HIDDEN = [("copy", "is hidden from split replicas")]
+_LOST_SUCCESSOR = (
+    ("accept", "is cut off"),
+    ("finish", "is hidden from split replicas"),
+    ("broadcast", "is isolated after gossip"),
+)
 
 
 @cache
@@ -61,18 +67,19 @@ def test_a_seed_runs_the_same_way_each_time():
 @pytest.mark.parametrize(
     ("remove_rule", "known_seed", "shards", "kinds", "aims", "failure"),
     [
-        (removals.without_the_change_count, 30, 1, (), (), _LOST_WRITE),
+        (removals.without_the_change_count, 1, 1, (), (), _LOST_WRITE),
         (removals.without_releasing_before_accepting, 0, 1, (), (), _LOST_WRITE),
-        (removals.without_confirming_before_recording, 7, 1, (), [("record", "blacks out")], _LOST_WRITE),
-        (removals.without_keeping_the_copy, 0, 1, (), [("accept", "loses power")], _LOST_WRITE),
+        (removals.without_confirming_before_recording, 8, 1, (), [("record", "blacks out")], _LOST_WRITE),
+        (removals.without_keeping_the_copy, 1, 1, (), [("accept", "loses power")], _LOST_WRITE),
         (removals.without_waiting_before_taking_back, 0, 1, (), [("accept", "freezes")], _LOST_WRITE),
-        (removals.without_claiming_nothing_at_a_promotion, 4, 2, (), [("finish", "loses power")], _LOST_WRITE),
-        (removals.without_the_order_of_epochs, 175, 2, (events.slow_down_replicas,), (), _LOST_WRITE),
-        (removals.without_steady_shards, 83, 2, (), [("claim", "is isolated")], _LOST_WRITE),
-        (removals.without_saving_before_acting, 199, 1, (events.stall_leader, events.age_cache), (), _LOST_WRITE),
-        (removals.without_silencing_former_primaries, 140, 1, (), [("accept", "is isolated")], _LOST_WRITE),
-        (removals.without_forgetting_former_primaries, 262, 1, (), [("accept", "is isolated")], _LOST_WRITE),
-        (removals.without_a_login_for_each_primary, 1, 2, (), (), "the cluster does not recover"),
+        (removals.without_claiming_nothing_at_a_promotion, 112, 1, (events.lose_node,), _HIDDEN, _LOST_WRITE),
+        (removals.without_a_confirmed_stamp_before_a_claim, 8, 1, (), _LOST_SUCCESSOR, _LOST_WRITE),
+        (removals.without_the_order_of_epochs, 145, 2, (events.slow_down_replicas,), (), _LOST_WRITE),
+        (removals.without_steady_shards, 23, 2, (), [("claim", "is isolated")], _LOST_WRITE),
+        (removals.without_saving_before_acting, 743, 1, (events.stall_leader, events.age_cache), (), _LOST_WRITE),
+        (removals.without_silencing_former_primaries, 112, 1, (), [("accept", "is isolated")], _LOST_WRITE),
+        (removals.without_forgetting_former_primaries, 10, 1, (), [("accept", "is isolated")], _LOST_WRITE),
+        (removals.without_a_login_for_each_primary, 0, 2, (), (), "the cluster does not recover"),
     ],
     ids=lambda value: getattr(value, "__name__", ""),
 )

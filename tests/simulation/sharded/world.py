@@ -1,6 +1,7 @@
 """Runs one scenario of a RedisCluster: a storm in which slots move, and then a calm in which it must recover."""
 
 import heapq
+import itertools
 import pickle
 import random
 from collections import Counter, deque
@@ -26,6 +27,7 @@ from tests.simulation.waiting import sleep
 
 _TRACE_LINES = 120
 _QUIET_SECONDS = 4
+_UNFOLDING_SECONDS = 9
 _KEYS = [1 << index for index in range(KEY_COUNT)]
 # These pure functions would take a third of the time, so a run remembers their results.
 _REMEMBERED = {
@@ -76,7 +78,7 @@ class World:
         """A counter that rises when a fault begins or ends, which wakes the operator's idle tasks."""
         self._api_down_until = self._last_activity_at = self._next_due_at = self._next_reconcile_at = 0.0
         self._is_critical = self._has_removed_lossy_shard = False
-        self._aims, self._due_events = [], []
+        self._aims, self._due_events, self._struck_at = [], [], 0.0
         self._trace, self._timers = deque(maxlen=_TRACE_LINES), []
         self.ask_for_shards(scenario.layout.shards)
         self._reconcile_shards()
@@ -174,7 +176,7 @@ class World:
         if self.is_calm and now - self._last_activity_at > _QUIET_SECONDS:
             return 2.0
         wait = self._next_due_at - now
-        return max(wait, 0.01) if wait < 0.11 else 0.3 + 0.5 * self.random.random()
+        return max(wait, 0.01) if wait < 0.04 else 0.15 if wait < 0.11 else 0.3 + 0.5 * self.random.random()
 
     def _choose_key(self):
         """Usually chooses a key whose slot is moving."""
@@ -228,20 +230,27 @@ class World:
     def _run_storm(self):
         scenario, self._aims = self.scenario, list(self.scenario.aims)
         self.is_calm, self.bus.ping_seconds, self.bus.delay_chance = False, scenario.ping_seconds, scenario.delay_chance
-        for number in range(scenario.storm_ticks):
+        for number in itertools.count():
+            if number >= scenario.storm_ticks and not self._is_fault_unfolding():
+                return
             if number == scenario.first_change_tick:
                 self._strike(events.change_shards)
             is_moving = any(shard.is_moving and shard.ledger.keys for shard in self.shards.values())
             weight, self._is_critical = 5 if self._is_critical else 1 if is_moving else 0.4, False
             if self._due_events:
                 self._strike(self._due_events.pop())
-            elif self.random.random() < weight * scenario.event_chance:
+            elif number < scenario.storm_ticks and self.random.random() < weight * scenario.event_chance:
                 self._strike(self.random.choice(scenario.events))
             self.tick()
             if number > scenario.first_change_tick and recovery.is_healthy(self):
                 return
 
+    def _is_fault_unfolding(self):
+        """True if the calm would end a fault before the operator has had time for a failover and what follows it."""
+        return bool(self._timers) and self.network.now < self._struck_at + _UNFOLDING_SECONDS
+
     def _strike(self, event):
+        self._struck_at = self.network.now
         self.disturbances += 1
         self.clients.is_planned &= event in events.PLANNED + events.OPERATOR_FAULTS
         self.clients.is_undisturbed &= event in events.OPERATOR_FAULTS
