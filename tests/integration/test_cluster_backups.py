@@ -92,6 +92,7 @@ def test_a_second_at_which_slots_were_moving_is_restored_after_the_source_is_gon
     archive = {"source": {"name": source.name}, "store": store, "target": {"time": moment}}
     copy = new_cluster().create(shards=2, size=1, bootstrap={"archive": archive}).wait_until_ready()
     assert (contents(copy), copy.status("bootstrap", "restoredTo")) == (sorted(values.items()), moment)
+    assert copy.password == sharded.password
 
 
 def test_no_member_starts_until_every_shard_is_restored_from_the_same_backup(new_group, sharded, store):

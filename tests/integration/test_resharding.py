@@ -100,3 +100,14 @@ def test_a_slot_with_many_keys_stays_and_a_shard_is_kept_if_its_data_does_not_fi
         assert "maxmemory of 40 MiB" in sharded.wait_for("ReshardingHeld")["message"]
         client.unlink(*(f"{{a}}{number}" for number in range(1, 12_001)))
     assert (sharded.wait_until_ready().slot_counts(), stored_keys(sharded)) == ([16384], 12_000)
+
+
+def test_a_key_that_would_block_its_shard_for_too_long_moves_only_once_that_is_allowed(sharded):
+    sharded.create(shards=2, size=1, failover={"afterSeconds": 2}).wait_until_ready()
+    with sharded.client() as client:
+        size = client.setrange("{a}", 60_000_000, "x")
+        sharded.edit(shards=1)
+        assert f": {client.keyslot('{a}')}. Raise" in sharded.wait_for("SlotTooLarge")["message"]
+    sharded.edit(failover={"afterSeconds": 30})
+    with sharded.wait_until_ready().client() as client:
+        assert (sharded.slot_counts(), client.strlen("{a}")) == ([16384], size)

@@ -1,5 +1,6 @@
 """Tests on real servers that a RedisCluster forms, fails over and recovers without losing a confirmed write."""
 
+import re
 import signal
 
 import pytest
@@ -56,7 +57,10 @@ def test_a_switchover_and_a_rolling_restart_lose_no_acknowledged_write(sharded, 
         writer.wait_for_writes()
 
         old_pods = {pod["metadata"]["uid"] for pod in sharded.children(POD).values()}
+        sharded.edit(paused=True)
+        sharded.wait_for("Paused")
         sharded.annotate({"keelhold.io/restart": "now"})
+        sharded.edit(paused=False)
         shards_at_once = set()
 
         def is_restarted():
@@ -101,26 +105,31 @@ def test_the_data_survives_hibernation_and_the_loss_of_every_object_but_the_pvcs
 
 def test_the_slots_of_a_lost_shard_are_served_again_only_after_a_person_has_accepted_the_loss(sharded, kube, operator):
     fill(sharded.create(shards=2, size=1).wait_until_ready())
-    operator.stop()
     lost = sharded.shard(1).name
-    for kind, name in ((Redis.kind, lost), (CLAIM, f"{lost}-0")):
-        kube.delete(kind, sharded.namespace, name)
-    operator.start()
 
-    assert "8192-16383" in sharded.wait_for("SlotsUnassigned")["message"]
-    sharded.annotate({"keelhold.io/confirm-slot-loss": "1"})
+    def lose_shard():
+        operator.stop()
+        for kind, name in ((Redis.kind, lost), (CLAIM, f"{lost}-0")):
+            kube.delete(kind, sharded.namespace, name)
+        operator.start()
+        return sharded.wait_for("SlotsUnassigned")["message"]
+
+    message = lose_shard()
+    assert "8192-16383" in message
+    sharded.annotate(dict([re.search(r"(keelhold.io/confirm-slot-loss)=(\w+)", message).groups()]))
     with sharded.wait_until_ready().client() as client:
         assert {client.keyslot(key) >= 8192 for key in wrong_keys(sharded)} == {True}
         assert client.set("key:1", "again")
+    assert lose_shard() != message  # The annotation does not accept a second loss.
 
 
-def test_a_slot_marker_that_a_client_copies_from_another_shard_is_replaced(sharded):
+def test_a_slot_marker_that_a_client_has_written_is_replaced(sharded):
     fill(sharded.create(shards=2, size=1).wait_until_ready())
     shard, other = sharded.shards()
     copied = SlotMarker(9, Slots.parse(other.status("roles", "slots", "owned")))
     with shard.client(shard.address_of(shard.primary)) as primary:
         own = primary.execute_command(*READ_MARKER)
-        primary.execute_command(*copied.command_for(other.status("roles", "history")))
+        primary.execute_command(*copied.signed_command(shard.status("roles", "history")))
         eventually(lambda: primary.execute_command(*READ_MARKER) == own, "the marker to be restored")
     assert (sharded.wait_until_ready().slot_counts(), wrong_keys(sharded)) == ([8192, 8192], [])
 

@@ -14,8 +14,7 @@ SLOT_COUNT = 16384
 MARKER_FUNCTION = "keelhold_slots"
 """The name of the function that returns a shard's slot marker, and of that function's library."""
 READ_MARKER = ("FCALL_RO", MARKER_FUNCTION, 0)
-READ_MARKER_DATASET = (*READ_MARKER, "dataset")
-"""The command that returns the dataset ID of the shard for which the operator has written the marker."""
+READ_MARKER_SIGNATURE = (*READ_MARKER, "signature")
 
 _RANGE = re.compile(r"([0-9]{1,5})(?:-([0-9]{1,5}))?")
 _MARKER = re.compile(r"1:([0-9]{1,18}):([-,0-9]*)")
@@ -129,15 +128,15 @@ class SlotMarker(NamedTuple):
 
     @property
     def command(self) -> tuple[str, ...]:
-        """The command that stores this marker in data that belongs to no shard yet."""
-        return self.command_for("")
+        """The command that stores this marker without a signature, for data that belongs to no shard yet."""
+        return self.signed_command("")
 
-    def command_for(self, dataset_id: str) -> tuple[str, ...]:
-        """Returns the command that stores this marker for the shard with this dataset ID, which is hexadecimal."""
+    def signed_command(self, signature: str) -> tuple[str, ...]:
+        """Returns the command that stores this marker with a hexadecimal signature."""
         library = (
             f"#!lua name={MARKER_FUNCTION}\n"
             f"redis.register_function{{function_name='{MARKER_FUNCTION}', flags={{'no-writes', 'allow-stale'}}, "
-            f"callback=function(keys, args) return args[1] and '{dataset_id}' or '{self}' end}}"
+            f"callback=function(keys, args) return args[1] and '{signature}' or '{self}' end}}"
         )
         return "FUNCTION", "LOAD", "REPLACE", library
 

@@ -40,6 +40,8 @@ class Platform:
         has_passed = trial is not None and trial.passed and trial.image == requested
         approved = requested if has_passed or not needs_trial(redis) else None
         inherited = redis.spec.shard.initial_image if redis.spec.shard else None
+        if inherited and not redis.status.data_format:  # A new shard cannot try an image before it has started.
+            return inherited
         return approved or redis.status.image or inherited or self.images[redis.spec.engine]
 
     def newer_patch(self, redis: Redis) -> str | None:

@@ -36,6 +36,10 @@ async def ensure_shards(context: ClusterContext) -> list[str]:
         shard = existing.get(name)
         if shard and shard.is_deleting:
             continue
+        if shard and shard.has_started and (context.resource.spec.paused or shard.paused):
+            # Other changes wait, because they would otherwise begin in all shards at once when the pause ends.
+            await context.children.amend(Redis.kind, shard.body, {"spec": {"paused": context.resource.spec.paused}})
+            continue
         if shard and name not in current and not _must_not_wait(context, shard):
             if is_one_updating:
                 waiting.append(name)
@@ -79,7 +83,7 @@ def _initial_image(context: ClusterContext, name: str) -> str | None:
     if name in shards:
         image: str | None = dig(shards[name].body, "spec", "shard", "initialImage")
         return image
-    return next(filter(None, (shard.image for shard in shards.values())), None)
+    return next(filter(None, (shard.image for shard in shards.values() if shard.has_started)), None)
 
 
 def _is_current(shard: StoredRedis, desired: Json) -> bool:
@@ -88,9 +92,8 @@ def _is_current(shard: StoredRedis, desired: Json) -> bool:
 
 
 def _must_not_wait(context: ClusterContext, shard: StoredRedis) -> bool:
-    """True if the shard is not serving, or is being paused, hibernated or resumed along with all the others."""
-    spec = context.resource.spec
-    return not shard.has_started or any((spec.paused, spec.hibernated, shard.paused, shard.hibernated))
+    """True if the shard is not serving, or is being hibernated or woken along with all the others."""
+    return not shard.has_started or context.resource.spec.hibernated or shard.hibernated
 
 
 def _is_updating(context: ClusterContext, shard: StoredRedis) -> bool:

@@ -92,7 +92,7 @@ def _progress(context: ClusterContext, report: Report) -> Resharding | None:
     before, wanted = context.resource.status.resharding, context.resource.spec.shards
     if report.is_settled:
         if before:
-            context.servers.emit(Reason.RESHARDED, f"The slots are now spread over {wanted} shards.")
+            context.servers.emit(Reason.RESHARDED, f"The slots have moved to match spec.shards, which is {wanted}.")
         return None
     earlier = before if before and before.shards == wanted else None
     if not report.slots_left and not (earlier and report.reason == Reason.RESHARDING):

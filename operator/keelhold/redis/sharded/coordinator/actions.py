@@ -14,6 +14,7 @@ from keelhold.redis.sharded.coordinator.executor import Command, Handover
 from keelhold.redis.sharded.coordinator.handover import ServerHandover
 from keelhold.redis.sharded.coordinator.imports import Imports
 from keelhold.redis.sharded.coordinator.primary import Primary
+from keelhold.redis.sharded.coordinator.signatures import MarkerSigner
 from keelhold.redis.sharded.planner import steps
 from keelhold.redis.sharded.planner.observation import ClusterObservation
 from keelhold.redis.stored import StoredRedis
@@ -45,6 +46,7 @@ class MemberNodes:
     seen: ClusterObservation
     connections: Mapping[str, LentConnection]
     is_interrupted: Callable[[steps.Move], bool]
+    signing_key: str
     _primaries: dict[str, Primary] = field(default_factory=dict)
 
     async def run(self, step: Command) -> None:
@@ -81,6 +83,6 @@ class MemberNodes:
         shard = self.seen.shards[name]
         assert shard.server, "the planner acts only on a primary that it has observed"
         connection = self.connections[shard.server.name]
-        imports = Imports(connection, shard.server)
-        primary = Primary(connection, shard.server, imports, shard.group.persistent, shard.record.history)
+        imports, signer = Imports(connection, shard.server), MarkerSigner(self.signing_key, shard.record.history)
+        primary = Primary(connection, shard.server, imports, shard.group.persistent, signer)
         return self._primaries.setdefault(name, primary)

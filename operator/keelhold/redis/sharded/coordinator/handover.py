@@ -109,7 +109,7 @@ class ServerHandover:
 
     async def accept(self, slots: Slots, marker: SlotMarker) -> bool:
         (first,) = slots.lowest(1)
-        marking = marker.command_for(self._target.dataset_id)
+        marking = self._target.signer.command(marker)
         transaction = [("MULTI",), marking, scripts.add(slots.highest(len(slots) - 1)), ("EXEC",)]
         results = (await self._target.connection.ask(transaction))[-1]
         if isinstance(results, Rejected) and str(results).startswith("EXECABORT"):

@@ -25,8 +25,10 @@ from keelhold.redis.servers.states import FeatureStates
 from keelhold.redis.sharded import planner
 from keelhold.redis.sharded.coordinator.actions import MemberNodes, ShardRecords
 from keelhold.redis.sharded.coordinator.executor import Execution, Executor
+from keelhold.redis.sharded.coordinator.signatures import MarkerSigner
 from keelhold.redis.sharded.coordinator.views import read_view
 from keelhold.redis.sharded.planner import steps
+from keelhold.redis.sharded.planner.assignment import loss_id
 from keelhold.redis.sharded.planner.observation import ClusterObservation, Shard
 from keelhold.redis.sharded.stored import StoredCluster
 from keelhold.redis.stored import StoredRedis
@@ -80,8 +82,9 @@ class Coordinator:
         self._is_due = asyncio.Event()
         self._shard_states: dict[str, Hashable] = {}
         self._heavy_slots = self._oversized_slots = NO_SLOTS
-        self._large_slots_expire = (0, 0.0)
-        """The generation for which, and the monotonic time until which, the two sets of large slots are kept."""
+        self._large_slots_expire = 0.0
+        """The monotonic time until which those two sets are kept, unless `_large_slots_found_under` changes."""
+        self._large_slots_found_under: Hashable = None
         self._run_ids: dict[str, str] = {}
         self._failed_passes = 0
         self._moved_at = self._gossip_began_at = self._reported_at = time.monotonic()
@@ -122,7 +125,10 @@ class Coordinator:
             return _POLL_SECONDS  # The operator has just started, and a report now would only disturb status.
         self._run_ids = {name: server.run_id for each in passes for name, server in each.seen.servers.items()}
         connections: dict[str, LentConnection] = {}
-        read = await asyncio.gather(*(_read_shard(stored[name], loop, connections) for name, loop in loops.items()))
+        key = next((found.stamp_key for loop in loops.values() if (found := loop.secrets.credentials.get())), "")
+        read = await asyncio.gather(
+            *(_read_shard(stored[name], loop, key, connections) for name, loop in loops.items())
+        )
         seen = self._observe(resource, {shard.name: shard for shard in read if shard})
 
         plan = planner.plan(seen)
@@ -137,7 +143,7 @@ class Coordinator:
             is_over = time.monotonic() - began > _LONGEST_MOVE_SECONDS or self.is_held()
             return is_over or self._current().generation != resource.generation or _is_disturbed(seen, move, loops)
 
-        nodes = MemberNodes(seen, connections, is_interrupted)
+        nodes = MemberNodes(seen, connections, is_interrupted, key)
         executor = Executor(ShardRecords(self._cluster.status, stored), nodes, seen)
         try:
             async with asyncio.TaskGroup() as chains:
@@ -148,7 +154,7 @@ class Coordinator:
         for step in (step for chain in plan.chains for step in chain):
             if isinstance(step, steps.SaveSlots):
                 loops[step.shard].wake()
-        self._remember(plan, executor.result, resource.generation)
+        self._remember(plan, executor.result)
         return self._seconds_until_next_pass(plan, executor.result, resource)
 
     def _current(self) -> StoredCluster:
@@ -158,16 +164,18 @@ class Coordinator:
         return self._resource
 
     def _observe(self, resource: StoredCluster, shards: dict[str, Shard]) -> ClusterObservation:
-        now, (generation, expiry) = time.monotonic(), self._large_slots_expire
-        if generation != resource.generation or now > expiry:
+        # A new `afterSeconds` reaches the shards one at a time, so the cluster's own generation is not enough.
+        settings = (resource.generation, *(shard.group.failover.after_seconds for shard in shards.values()))
+        if (now := time.monotonic()) > self._large_slots_expire or settings != self._large_slots_found_under:
             self._heavy_slots = self._oversized_slots = NO_SLOTS
+        self._large_slots_found_under = settings
         return ClusterObservation(
             shards=shards,
             wanted=resource.wanted_shards,
             missing=tuple(name for name in resource.needed_shards(self._children) if name not in shards),
             is_paused=resource.paused,
             is_held=resource.is_deleting or self.is_held(),
-            accepts_slot_loss=resource.has_confirmed(names.CONFIRM_SLOT_LOSS),
+            accepts_slot_loss=resource.annotations.get(names.CONFIRM_SLOT_LOSS) == loss_id(shards.values()),
             accepts_memory_change=resource.has_confirmed(names.CONFIRM_MEMORY_CHANGE),
             heavy_slots=self._heavy_slots,
             oversized_slots=self._oversized_slots,
@@ -184,7 +192,7 @@ class Coordinator:
                 self._shard_states[name] = state
                 self.wake()
 
-    def _remember(self, plan: steps.Plan, result: Execution, generation: int) -> None:
+    def _remember(self, plan: steps.Plan, result: Execution) -> None:
         now, planned = time.monotonic(), [step for chain in plan.chains for step in chain]
         if any(isinstance(step, steps.Move) for step in planned):
             self._moved_at = now
@@ -193,7 +201,7 @@ class Coordinator:
         if result.heavy or result.oversized:
             self._heavy_slots |= result.heavy
             self._oversized_slots |= result.oversized
-            self._large_slots_expire = (generation, now + _RETRY_LARGE_SLOTS_SECONDS)
+            self._large_slots_expire = now + _RETRY_LARGE_SLOTS_SECONDS
 
     def _seconds_until_next_pass(self, plan: steps.Plan, result: Execution, resource: StoredCluster) -> float:
         if result.faults:
@@ -216,14 +224,18 @@ class Coordinator:
             self._on_change()
 
 
-async def _read_shard(stored: StoredRedis, loop: FailoverLoop, connections: dict[str, LentConnection]) -> Shard | None:
+async def _read_shard(
+    stored: StoredRedis, loop: FailoverLoop, signing_key: str, connections: dict[str, LentConnection]
+) -> Shard | None:
     """Returns the shard with its members' views, and adds the connections that were used to `connections`."""
-    if loop.last_pass is None:
+    if loop.last_pass is None or not signing_key:
         return None
-    group, views = loop.last_pass.seen, {}
+    group, record, views = loop.last_pass.seen, stored.record, {}
+    # A shard whose slots are not recorded may have been restored, or may have lost its Secrets along with its status.
+    signer = MarkerSigner(signing_key, record.history) if record and record.slots else None
     for (member, run_id), connection in loop.lend_connections().items():
         is_observed = member in group.servers and group.servers[member].run_id == run_id
-        if is_observed and (view := await read_view(member, connection, stored.record)):
+        if is_observed and (view := await read_view(member, connection, signer)):
             views[member], connections[member] = view, connection
     return Shard(stored.name, stored.record, group, views, stored.image)
 

@@ -10,6 +10,7 @@ from keelhold.redis.members import slot_scripts
 from keelhold.redis.planner.observation import Server
 from keelhold.redis.sharded.coordinator import scripts
 from keelhold.redis.sharded.coordinator.imports import Imports
+from keelhold.redis.sharded.coordinator.signatures import MarkerSigner
 from keelhold.resp.connection import Words
 from keelhold.resp.errors import Rejected
 from keelhold.resp.slots import ALL_SLOTS, SlotMarker, Slots
@@ -31,7 +32,7 @@ class Primary:
     server: Server
     imports: Imports
     is_persistent: bool
-    dataset_id: str
+    signer: MarkerSigner
 
     async def claim(self, slots: Slots) -> None:
         ((seconds, microseconds),) = await self.connection.run([("TIME",)])
@@ -45,7 +46,7 @@ class Primary:
     async def mark(self, marker: SlotMarker) -> None:
         """Stores the marker, even on a server that has filled its maxmemory."""
         unlimited, limited = (("CONFIG", "SET", "maxmemory", each) for each in (0, self.server.limits.maxmemory))
-        await self.connection.run([unlimited, marker.command_for(self.dataset_id), limited])
+        await self.connection.run([unlimited, self.signer.command(marker), limited])
 
     async def confirm(self, replicas: int, *, on_disk: bool) -> None:
         """Waits until the primary and this many replicas have every write that was sent over the connection."""

@@ -11,6 +11,7 @@ from keelhold.resp.slots import Slots
 _WRITING_HEADER = "#!lua flags=allow-cross-slot-keys,allow-oom\n"
 # The slow log shows the first 128 bytes of each argument, and clients may read it.
 _SLOW_LOG_PADDING = " " * 128
+_BYTES_PER_MS = 50_000  # A sorted set is copied about this fast, and other types are faster.
 
 _MORE_HELPERS = f"""{HELPERS}
 local function sorted_slots(text)
@@ -43,7 +44,10 @@ for _, slot in ipairs(slots) do
   if count > 0 and not is_open[slot] or copied > 0 and slot_began - began > budget then break end
   -- No server copies a key in less than 2 microseconds, and even listing more keys would take long.
   if count > limit * 500 then return {{copied, change_count(), 1}} end
-  local keys = cluster('GETKEYSINSLOT', slot, count)
+  local keys, bytes = cluster('GETKEYSINSLOT', slot, count), 0
+  -- The copy of one large key cannot be interrupted, so its time has to be estimated.
+  for _, key in ipairs(keys) do bytes = bytes + (redis.call('MEMORY', 'USAGE', key) or 0) end
+  if bytes > limit * {_BYTES_PER_MS} then return {{copied, change_count(), 1}} end
   for first = 1, #keys, 100 do
     if now_ms() - slot_began > limit then return {{copied, change_count(), 1}} end
     redis.call('MIGRATE', host, {names.TLS_PORT}, '', 0, limit, 'COPY', 'REPLACE', 'AUTH2', '{names.MOVE_USER}',

@@ -4,6 +4,9 @@ The slot marker in a shard's data says which slots it holds. Slots that no shard
 or after a person has accepted that their keys are lost.
 """
 
+from collections.abc import Iterable
+from hashlib import sha256
+
 from keelhold.api.roles import SlotRecord
 from keelhold.reasons import Reason
 from keelhold.redis.names import CONFIRM_SLOT_LOSS
@@ -17,6 +20,11 @@ def has_usable_record(shard: Shard) -> bool:
     """True if the role record has slots, and the shard's data does not show that status has been rolled back."""
     marker = shard.primary.marker if shard.primary else None
     return shard.slots is not None and not (marker and marker.generation > shard.generation)
+
+
+def loss_id(shards: Iterable[Shard]) -> str:
+    """Returns the value that accepts the present loss of slots. A later loss changes a dataset ID, and so this."""
+    return sha256(" ".join(shard.record.history for shard in shards).encode()).hexdigest()[:8]
 
 
 def plan(seen: ClusterObservation) -> Plan | None:
@@ -43,7 +51,7 @@ def plan(seen: ClusterObservation) -> Plan | None:
         if is_new or seen.accepts_slot_loss:
             assigned = _with_slots_spread(assigned, unheld, seen.wanted)
         else:
-            report = _report_unheld(unheld)
+            report = _report_unheld(unheld, loss_id(seen.shards.values()))
     changed = [*unknown, *(shard for shard in known if assigned[shard.name] != shard.owned and not shard.leaving)]
     chains = (_assign(shard, SlotMarker(generation, assigned[shard.name])) for shard in changed)
     return Plan(report, () if seen.is_paused else tuple(chains))
@@ -73,10 +81,10 @@ def _waiting_for(shards: list[str]) -> Plan:
     return Plan(Report(Reason.FORMING, message))
 
 
-def _report_unheld(unheld: Slots) -> Report:
+def _report_unheld(unheld: Slots, confirmation: str) -> Report:
     message = (
         f"No shard has the data of {len(unheld)} hash slots, so they are not served. Restore the PVCs of the shard "
         "that had them, or restore a backup into another RedisCluster. To serve those slots again without their keys, "
-        f"set the annotation {CONFIRM_SLOT_LOSS} to this RedisCluster's metadata.generation. The slots are {unheld}."
+        f"set the annotation {CONFIRM_SLOT_LOSS}={confirmation}. The slots are {unheld}."
     )
     return Report(Reason.SLOTS_UNASSIGNED, message, needs_attention=True)

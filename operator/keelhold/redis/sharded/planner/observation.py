@@ -42,6 +42,8 @@ class View:
     """The slot marker in the member's data."""
     failed: frozenset[str] = frozenset()
     """The IDs of the nodes that the member has flagged `fail`."""
+    is_cluster_up: bool = True
+    """False while the member answers CLUSTERDOWN, as a primary does for its first few seconds."""
 
 
 @dataclass(frozen=True)
@@ -121,6 +123,7 @@ class Shard:
         return (
             group.all_in_sync(group.admitted, server)
             and self.views.keys() >= set(group.admitted)
+            and self.views[server.name].is_cluster_up
             and all(map(group.running, record.voters))
             and group.size == record.size
             and requests == (record.spent_switchover, record.spent_replace)
@@ -152,7 +155,7 @@ class ClusterObservation:
     is_held: bool = False
     """True while no move may begin, because a backup is running or the cluster is being deleted."""
     accepts_slot_loss: bool = False
-    """True if the annotation `keelhold.io/confirm-slot-loss` has the cluster's generation."""
+    """True if the annotation `keelhold.io/confirm-slot-loss` has the value for the present loss."""
     accepts_memory_change: bool = False
     """True if the annotation `keelhold.io/confirm-memory-change` has the cluster's generation."""
     heavy_slots: Slots = NO_SLOTS

@@ -29,9 +29,7 @@ def plan(seen: ClusterObservation, *, is_busy: bool) -> Plan:
     obstacle = _why_unsettled(seen)
     if not (left := sum(count for count in surplus.values() if count > 0)):
         return Plan(_report_at_rest(seen, obstacle))
-    report = Report(
-        Reason.RESHARDING, f"The operator is spreading the slots over {len(seen.wanted)} shards.", False, left
-    )
+    report = Report(Reason.RESHARDING, f"The operator is spreading the slots over {_wanted(seen)}.", slots_left=left)
     if shortage := _lack_of_memory(seen, surplus):
         return Plan(replace(report, reason=Reason.RESHARDING_HELD, message=shortage, needs_attention=True))
     if seen.is_paused or seen.is_held:
@@ -39,6 +37,10 @@ def plan(seen: ClusterObservation, *, is_busy: bool) -> Plan:
     if obstacle or is_busy:
         return Plan(replace(report, message=f"{report.message} {obstacle or ''}".strip()))
     return _next_move(seen, surplus, report)
+
+
+def _wanted(seen: ClusterObservation) -> str:
+    return f"{len(seen.wanted)} shards" if len(seen.wanted) > 1 else "one shard"
 
 
 def _why_unsettled(seen: ClusterObservation) -> str | None:
@@ -68,7 +70,7 @@ def _report_at_rest(seen: ClusterObservation, obstacle: str | None) -> Report:
     if obstacle:
         is_ending_a_move = any(shard.generation and is_moving(shard.record) for shard in seen.shards.values())
         return Report(Reason.RESHARDING if is_ending_a_move else Reason.FORMING, obstacle)
-    return Report(Reason.HEALTHY, f"The slots are spread over {len(seen.wanted)} shards, and every member knows them.")
+    return Report(Reason.HEALTHY, f"The slots are spread over {_wanted(seen)}, and every member knows them.")
 
 
 def _lack_of_memory(seen: ClusterObservation, surplus: dict[str, int]) -> str | None:
@@ -113,7 +115,7 @@ def _next_move(seen: ClusterObservation, surplus: dict[str, int], report: Report
             message = f"{report.message} Slots are moving from the shard {source.name} to the shard {target.name}."
             report = replace(report, message=message, source=source.name, target=target.name)
             return Plan(report, (chain,) if chain else ())
-    waiting = "Slots move only between shards that have all their members in sync, and no update under way."
+    waiting = "Slots move only between shards with the same image, every member in sync, and no update under way."
     return Plan(replace(report, message=f"{report.message} {waiting}"))
 
 
