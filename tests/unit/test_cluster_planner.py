@@ -187,6 +187,17 @@ def test_an_oversized_slot_is_reported_once_every_other_slot_has_moved():
     assert (result.report.reason, result.report.slots_left, result.chains) == (Reason.SLOT_TOO_LARGE, 1, ())
 
 
+def test_a_shard_whose_data_is_from_before_its_last_move_is_purged_again():
+    def stale(*, settled):
+        source, slots = shard(0, LOW), SlotRecord(owned=str(LOW), generation=1, settled=settled)
+        views = {name: replace(view, marker=SlotMarker(0, ALL_SLOTS)) for name, view in source.views.items()}
+        source = replace(source, stored=source.stored.model_copy(update={"slots": slots}), views=views)
+        return cluster(source, shard(1, HIGH), seconds_since_move=5)
+
+    assert [step.slots.settled for step in planned(stale(settled=True), steps.SaveSlots)] == [False]
+    assert planned(stale(settled=False), steps.Purge) == [steps.Purge("shop.0", LOW)]
+
+
 def with_stranger(claimed):
     """Returns a cluster in which nobody knows shop.1-1, which is not a recorded primary and claims these slots."""
     seen = cluster(shard(0, LOW), shard(1, HIGH))

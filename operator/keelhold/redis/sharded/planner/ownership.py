@@ -98,6 +98,9 @@ def _settle(seen: ClusterObservation, shard: Shard, primary: View) -> Chain:
     if shard.leaving or primary.own.slots != shard.owned or not shard.has_confirmed_primary:
         return ()
     unchanged = SaveSlots(shard.name, shard.slots)
+    if shard.slots.settled and primary.marker and primary.marker.generation < shard.generation:
+        # A failover that was allowed to lose writes has gone back to data from before the purge.
+        return (SaveSlots(shard.name, shard.slots.model_copy(update={"settled": False})),)
     if shard.slots.settled:
         return () if primary.marker == marker else (unchanged, Mark(shard.name, marker))
     has_given_slots = primary.marker is not None and bool(primary.marker.slots - shard.owned)
