@@ -49,6 +49,7 @@ def test_a_redis_grows_into_a_cluster_whose_backup_fills_other_shards(new_group,
     )
     assert contents(grown.wait_until_ready()) == sorted(values.items())
     assert grown.status("bootstrap", "restoredTo") == first.status("snapshot", "time")
+    assert grown.password == small.password
 
     values |= write(grown, "later")
     second, exit_code = back_up(grown)
@@ -92,7 +93,6 @@ def test_a_second_at_which_slots_were_moving_is_restored_after_the_source_is_gon
     archive = {"source": {"name": source.name}, "store": store, "target": {"time": moment}}
     copy = new_cluster().create(shards=2, size=1, bootstrap={"archive": archive}).wait_until_ready()
     assert (contents(copy), copy.status("bootstrap", "restoredTo")) == (sorted(values.items()), moment)
-    assert copy.password == sharded.password
 
 
 def test_no_member_starts_until_every_shard_is_restored_from_the_same_backup(new_group, sharded, store):
