@@ -196,12 +196,21 @@ def test_a_slow_replica_is_promoted_before_a_lost_primary_is_forgotten(shop, clu
 def test_every_shard_fails_over_when_the_node_of_all_primaries_is_lost(shop, cluster):
     primaries = gather_primaries(shop, host := cluster.nodes[1])
     epochs = {shard: shard.epoch for shard in shop.shards()}
+    lost_ids = {node_id(shop.shard(0), member) for member in primaries}
+
+    def has_timed_out():
+        views = (nodes_known_to(shard, member) for shard in epochs for member in survivors[shard])
+        return any(view[name].flags & {"fail", "fail?"} for view in views for name in lost_ids & view.keys())
+
+    survivors = {shard: shard.replicas for shard in epochs}
     with writing(shop) as writer:
         with cluster.cut_off(host):
             for shard in epochs:
                 eventually(lambda shard=shard: shard.primary not in primaries, f"{shard.name} to fail over")
             wait_for_every_shard(writer)
             assert host not in {host_of(shard, shard.primary) for shard in epochs}
+            # By then the lost primaries count all others as failed too, and they spread that when they return.
+            eventually(has_timed_out, "the servers' own node timeout")
         for shard, epoch in epochs.items():
             shard.wait_until_ready(after_epoch=epoch)
 
