@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hack.localcluster.layout import CGROUP_RECORD, NODES, STATE, Node
 from hack.toolchain.cache import fingerprint
-from hack.toolchain.shell import poll, run
+from hack.toolchain.shell import ToolError, poll, run
 
 _MOUNT = Path("/sys/fs/cgroup")
 _REQUIRED = ("cpu", "cpuacct", "cpuset", "devices", "freezer", "memory", "pids")
@@ -102,7 +102,23 @@ def container_processes(node: Node, container_id: str) -> list[int]:
 
 def first_process(node: Node) -> int:
     """Returns the PID of the node's first process, which is in the node's network namespace and not a pod's."""
-    return min(map(int, (_group(node, "freezer") / "cgroup.procs").read_text().split()))
+    # It need not have the lowest PID, because PIDs wrap around.
+    if first := oldest(list(map(int, (_group(node, "freezer") / "cgroup.procs").read_text().split()))):
+        return first
+    raise ToolError(f"{node.name} is not running")
+
+
+def oldest(pids: list[int]) -> int | None:
+    """Returns the main process, which starts before its children, the probes and any `kubectl exec`."""
+    ranked = []
+    for pid in pids:
+        with suppress(FileNotFoundError, ProcessLookupError):
+            # The fields follow the command's name, which may itself hold spaces and brackets.
+            fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+            parent, started = int(fields[1]), int(fields[19])
+            # Start times are in clock ticks, so a child can tie with its parent.
+            ranked.append((started, parent in pids, pid))
+    return min(ranked)[-1] if ranked else None
 
 
 def cpu_seconds() -> float:

@@ -2,8 +2,6 @@
 
 import os
 import signal
-from contextlib import suppress
-from pathlib import Path
 
 from hack.infra.kubeapi import Object
 from hack.localcluster import cgroups, client, control, network, proxies
@@ -67,7 +65,7 @@ def container_pid(namespace: str, pod: str, container: str | None = None) -> int
     container = container or default_container(found)
     if container_id := container_id_of(found, container):
         pids = cgroups.container_processes(node_named(found["spec"]["nodeName"]), container_id)
-        if main := _oldest(pids):
+        if main := cgroups.oldest(pids):
             return main
     raise ToolError(f"container {container} of pod {namespace}/{pod} is not running")
 
@@ -91,16 +89,3 @@ def container_id_of(pod: Object, container: str) -> str | None:
     statuses = pod["status"].get("containerStatuses", []) + pod["status"].get("initContainerStatuses", [])
     ids = {status["name"]: status.get("containerID", "") for status in statuses}
     return ids.get(container, "").removeprefix("containerd://") or None
-
-
-def _oldest(pids: list[int]) -> int | None:
-    """Returns the main process, which starts before its children, the probes and any `kubectl exec`."""
-    ranked = []
-    for pid in pids:
-        with suppress(FileNotFoundError, ProcessLookupError):
-            # The fields follow the command's name, which may itself hold spaces and brackets.
-            fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-            parent, started = int(fields[1]), int(fields[19])
-            # Start times are in clock ticks, so a child can tie with its parent.
-            ranked.append((started, parent in pids, pid))
-    return min(ranked)[-1] if ranked else None
