@@ -198,6 +198,14 @@ def test_a_shard_whose_data_is_from_before_its_last_move_is_purged_again():
     assert planned(stale(settled=False), steps.Purge) == [steps.Purge("shop.0", LOW)]
 
 
+@pytest.mark.parametrize(("marker", "arrived"), [(SlotMarker(1, HIGH.lowest(9)), HIGH.lowest(9)), (None, HIGH)])
+def test_the_targets_claim_decides_what_has_arrived_only_if_its_marker_is_lost(marker, arrived):
+    target, slots = shard(1, HIGH), SlotRecord(arriving=str(HIGH), peer="shop.0", generation=1)
+    views = {name: replace(view, marker=marker) for name, view in target.views.items()}
+    target = replace(target, stored=target.stored.model_copy(update={"slots": slots}), views=views)
+    assert assigned(cluster(shard(0, LOW), target)) == {"shop.1": arrived}
+
+
 def with_stranger(claimed):
     """Returns a cluster in which nobody knows shop.1-1, which is not a recorded primary and claims these slots."""
     seen = cluster(shard(0, LOW), shard(1, HIGH))

@@ -97,5 +97,5 @@ def without_silencing_former_primaries(patch):
     patch.setattr(membership, "may_be_heard", lambda shard, view: True)
 
 
-def without_forgetting_former_primaries(patch):
-    _drop_steps(patch, ownership, "_correct_claim", steps.Forget)
+def without_forgetting_at_a_promotion(patch):
+    patch.setattr(ShardProcess, "forget_former_primaries", lambda process: None)

@@ -144,10 +144,12 @@ class ShardProcess(Process):
         self.login, self.paused_until = primary.address, 0.0
         self.node.replicate(primary.node.id)
 
-    def take_over(self, step, doubtful):
+    def take_over(self, step, doubtful, is_moving):
         """Runs the commands of a `Promote`, including the script `slot_scripts.promote`."""
         node = self.node
         self.login, self.has_replication_user = None, True
+        if is_moving:
+            self.forget_former_primaries()
         if node.is_primary:
             self.is_primary = True
             self.claim(step.slots)
@@ -162,6 +164,15 @@ class ShardProcess(Process):
         self.promote()
         if not self.stamp(step.stamp, step.limits):
             raise Rejected("the server refused the stamp")
+
+    def forget_former_primaries(self):
+        """Forgets the shard's other primaries, whose slots this server would inherit once they follow it."""
+        node = self.node
+        if not node.is_primary:
+            node.replicate(node.placeholder)
+        for entry in node.entries.values():
+            if not entry.follows and entry.shard == node.me.shard and entry.id != node.placeholder:
+                node.forget(entry.id)
 
     def _connect(self):
         source = self.network.processes.get(self.upstream)

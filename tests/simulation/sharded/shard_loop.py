@@ -41,7 +41,7 @@ class ShardServerActions(ModelServerActions):
             texts = (record.slots.owned, record.slots.leaving, record.slots.arriving) if record.slots else ()
             if record.bootstrapped and slots.is_moving(record):
                 self._world.executed["Promote during a move"] += 1
-            command = partial(process.take_over, step, Slots.union(map(Slots.parse, texts)))
+            command = partial(process.take_over, step, Slots.union(map(Slots.parse, texts)), slots.is_moving(record))
         else:
             is_settled = record.slots and record.slots.settled
             command = partial(process.detach, Slots.parse(record.slots.owned if is_settled else ""))

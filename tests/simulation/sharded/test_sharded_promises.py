@@ -33,6 +33,7 @@ _RARE_HAPPENINGS = {
     "a replica follows gossip",
 }
 _LOST_WRITE = "promise [1-4]"
+_CUT_OFF = [("accept", "is cut off")]
 _HIDDEN = [("copy", "is hidden from split replicas")]
 _LOST_SUCCESSOR = (
     ("accept", "is cut off"),
@@ -60,6 +61,11 @@ def test_the_seeds_reach_the_rare_paths():
     assert not _RARE_HAPPENINGS - happened.keys()
 
 
+@pytest.mark.parametrize("seed", [1414, 4118, 4298])
+def test_a_seed_that_has_found_a_fault_passes(seed):
+    assert run_seed(seed)[0] == "Healthy"
+
+
 def test_a_seed_runs_the_same_way_each_time():
     assert world.run(Scenario.of(7)) == world.run(Scenario.of(7))
 
@@ -73,12 +79,12 @@ def test_a_seed_runs_the_same_way_each_time():
         (removals.without_keeping_the_copy, 1, 1, (), [("accept", "loses power")], _LOST_WRITE),
         (removals.without_waiting_before_taking_back, 0, 1, (), [("accept", "freezes")], _LOST_WRITE),
         (removals.without_claiming_nothing_at_a_promotion, 112, 1, (events.lose_node,), _HIDDEN, _LOST_WRITE),
-        (removals.without_a_confirmed_stamp_before_a_claim, 8, 1, (), _LOST_SUCCESSOR, _LOST_WRITE),
+        (removals.without_a_confirmed_stamp_before_a_claim, 261, 1, (), _LOST_SUCCESSOR, _LOST_WRITE),
         (removals.without_the_order_of_epochs, 145, 2, (events.slow_down_replicas,), (), _LOST_WRITE),
         (removals.without_steady_shards, 23, 2, (), [("claim", "is isolated")], _LOST_WRITE),
         (removals.without_saving_before_acting, 743, 1, (events.stall_leader, events.age_cache), (), _LOST_WRITE),
-        (removals.without_silencing_former_primaries, 112, 1, (), [("accept", "is isolated")], _LOST_WRITE),
-        (removals.without_forgetting_former_primaries, 10, 1, (), [("accept", "is isolated")], _LOST_WRITE),
+        (removals.without_silencing_former_primaries, 10, 1, (), [("accept", "is isolated")], _LOST_WRITE),
+        (removals.without_forgetting_at_a_promotion, 100, 2, (events.slow_down_replicas,), _CUT_OFF, _LOST_WRITE),
         (removals.without_a_login_for_each_primary, 0, 2, (), (), "the cluster does not recover"),
     ],
     ids=lambda value: getattr(value, "__name__", ""),

@@ -8,7 +8,7 @@ from keelhold.api.roles import SlotRecord
 from keelhold.redis.sharded.planner.assignment import has_usable_record
 from keelhold.redis.sharded.planner.observation import ClusterObservation, Shard, View
 from keelhold.redis.sharded.planner.steps import Chain, Claim, ConfirmWrites, Forget, Mark, Purge, SaveSlots
-from keelhold.resp.slots import NO_SLOTS, SlotMarker, Slots
+from keelhold.resp.slots import SlotMarker, Slots
 
 # A restore reads each shard's archive up to the same second by that shard's own clock. The source keeps its copy for
 # this long, so that one of the two has the keys even if their clocks differ.
@@ -39,9 +39,10 @@ def _record_arrivals(shard: Shard, primary: View) -> Chain:
     The marker is written again, and confirmed. Every later primary then has it, and so agrees both on the slots that
     have arrived and on those that have not.
     """
-    marked = primary.marker.slots if primary.marker and primary.marker.generation == shard.generation else NO_SLOTS
-    # The primary's own claim covers a marker that a client has overwritten.
-    owned = shard.owned | (shard.arriving & (marked | primary.own.slots))
+    # The primary's own claim counts only if a client has overwritten the marker, because gossip can add to a claim.
+    marker = primary.marker
+    arrived = marker.slots if marker and marker.generation == shard.generation else primary.own.slots
+    owned = shard.owned | (shard.arriving & arrived)
     return (
         SaveSlots(shard.name, shard.slots),
         Mark(shard.name, SlotMarker(shard.generation, owned)),
