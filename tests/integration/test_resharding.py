@@ -6,6 +6,8 @@ import pytest
 
 from hack.testkit.cluster_writer import ClusterWriter
 from hack.testkit.handle import eventually
+from keelhold.redis.names import MOVE_USER
+from keelhold.redis.sharded.coordinator import scripts
 from keelhold.resp.slots import Slots
 from tests.support.sharding import KEYS, fill, stored_keys, wait_for_move, wrong_keys
 
@@ -111,3 +113,28 @@ def test_a_key_that_would_block_its_shard_for_too_long_moves_only_once_that_is_a
     sharded.edit(failover={"afterSeconds": 30})
     with sharded.wait_until_ready().client() as client:
         assert (sharded.slot_counts(), client.strlen("{a}")) == ([16384], size)
+
+
+@pytest.mark.parametrize("engine", ["Valkey", "Redis"])
+def test_a_copy_begins_no_further_slot_once_its_time_is_used_up(sharded, operator, engine):
+    source, target = fill(sharded.create(shards=2, size=1, engine=engine).wait_until_ready()).shards()
+    operator.stop()
+    with source.admin(source.primary) as leaving, target.admin(target.primary) as arriving:
+        owned = Slots.parse(source.status("roles", "slots", "owned")).lowest(100)
+        filled = Slots.of(
+            slot
+            for slot, count in zip(owned, leaving.execute_command(*scripts.count_keys(owned)), strict=True)
+            if count
+        )
+        arriving.execute_command("ACL", "SETUSER", MOVE_USER, "on", ">secret", "~*", "+@all")
+        for slot in filled:
+            arriving.execute_command(
+                "CLUSTER", "SETSLOT", slot, "IMPORTING", leaving.execute_command("CLUSTER", "MYID")
+            )
+        copies = (
+            scripts.copy(filled, filled, target.address_of(target.primary), "secret", budget_ms=budget, limit_ms=5000)
+            for budget in (0, 5000)
+        )
+        copied = [leaving.execute_command(*copy)[0] for copy in copies]
+    operator.start()
+    assert copied == [1, len(filled)] != [1, 1]

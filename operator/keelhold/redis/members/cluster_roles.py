@@ -22,6 +22,7 @@ from keelhold.redis.manifests.credentials import Credentials
 from keelhold.redis.members import commands, slot_scripts
 from keelhold.redis.members.commands import TIMEOUT_SECONDS, UNPAUSE, WriteStamp
 from keelhold.redis.planner import steps
+from keelhold.redis.planner.slots import is_moving
 from keelhold.resp.connection import Connection, Words
 from keelhold.resp.errors import Lost, Rejected
 from keelhold.resp.slots import NO_SLOTS, Slots
@@ -109,7 +110,7 @@ async def _promote(
     promotion: list[Words] = [
         ("ACL", "SETUSER", user, "reset", *credentials.users[names.REPLICATION_USER]),
         ("CONFIG", "SET", "masteruser", names.PROMOTED_USER),
-        slot_scripts.promote(step.slots, doubtful, names.placeholder_id(group)),
+        slot_scripts.promote(step.slots, doubtful, names.placeholder_id(group), is_moving=is_moving(record)),
         *([commands.REWRITE_AOF] if step.rewrite_aof else []),
     ]
     await connection.run([UNPAUSE, *commands.unfenced(step.limits, *promotion, stamp)], TIMEOUT_SECONDS)

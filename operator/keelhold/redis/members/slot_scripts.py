@@ -12,7 +12,6 @@ READ_ONLY_HEADER = "#!lua flags=no-writes,allow-stale\n"
 
 HELPERS = """
 local function cluster(...) return redis.call('CLUSTER', ...) end
-local function now_ms() local time = redis.call('TIME') return time[1] * 1000 + time[2] / 1000 end
 -- On Valkey, CLUSTER SETSLOT waits for the replicas, and crashes the server if a script calls it.
 local function can_set_slots() return not redis.call('INFO', 'server'):find('valkey_version') end
 
@@ -52,11 +51,29 @@ end
 # that must be the placeholder.
 _PROMOTE = f"""{READ_ONLY_HEADER}{HELPERS}
 local wanted, doubtful, placeholder = add_ranges({{}}, ARGV[1], true), add_ranges({{}}, ARGV[2], true), ARGV[3]
-if cluster('NODES'):find(' myself,master') then
+local function field(list, name)
+  for index = 1, #list, 2 do if list[index] == name then return list[index + 1] end end
+end
+local function forget_former_primaries()
+  local me = cluster('MYID')
+  for _, shard in ipairs(cluster('SHARDS')) do
+    local is_own, former = false, {{}}
+    for _, node in ipairs(field(shard, 'nodes')) do
+      local id = field(node, 'id')
+      is_own = is_own or id == me
+      if id ~= me and id ~= placeholder and field(node, 'role') == 'master' then former[#former + 1] = id end
+    end
+    for _, id in ipairs(is_own and former or {{}}) do cluster('FORGET', id) end
+  end
+end
+
+local is_primary = cluster('NODES'):find(' myself,master')
+if not is_primary then cluster('REPLICATE', placeholder) end
+if ARGV[4] == '1' then forget_former_primaries() end
+if is_primary then
   claim_exactly(wanted)
   return cluster('BUMPEPOCH')
 end
-cluster('REPLICATE', placeholder)
 local owner, deletes_keys = owners(), not can_set_slots()
 for_ranges('DELSLOTSRANGE', function(slot)
   return owner[slot] and (wanted[slot] or doubtful[slot] or owner[slot] == placeholder
@@ -68,7 +85,9 @@ if deletes_keys then claim_exactly(wanted) end
 """
 
 _CLAIM = f"""{READ_ONLY_HEADER}{HELPERS}
-if now_ms() > tonumber(ARGV[2]) then return redis.error_reply('ERR the request to claim slots came too late') end
+local time = redis.call('TIME')
+local now_ms = time[1] * 1000 + time[2] / 1000
+if now_ms > tonumber(ARGV[2]) then return redis.error_reply('ERR the request to claim slots came too late') end
 if not cluster('NODES'):find(' myself,master') then return redis.error_reply('ERR the server is not a primary') end
 claim_exactly(add_ranges({{}}, ARGV[1], true))
 cluster('BUMPEPOCH')
@@ -85,12 +104,14 @@ def disown_unless(kept: Slots) -> Words:
     return "EVAL", _DISOWN, 0, str(kept)
 
 
-def promote(claimed: Slots, doubtful: Slots, placeholder: str) -> Words:
+def promote(claimed: Slots, doubtful: Slots, placeholder: str, *, is_moving: bool) -> Words:
     """Returns the command that makes a server a primary of exactly the slots `claimed`, and that deletes no key.
 
     The server forgets who owns the slots `doubtful`, because Valkey would later inherit them from its former primary.
+    While slots move, it forgets that primary altogether. A late ping could otherwise restore its claim on slots whose
+    keys this server lacks.
     """
-    return "EVAL", _PROMOTE, 0, str(claimed), str(doubtful), placeholder
+    return "EVAL", _PROMOTE, 0, str(claimed), str(doubtful), placeholder, int(is_moving)
 
 
 def claim(slots: Slots, deadline_ms: int) -> Words:

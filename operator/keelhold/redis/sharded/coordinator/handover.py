@@ -28,7 +28,7 @@ _PAUSE_MS = 500
 _REDIRECT_SECONDS = 0.1
 _SLOTS_PER_BATCH = 512
 _KEYS_PER_BATCH = 10_000
-"""About as many keys as one burst can copy. A slot with more counts as heavy."""
+"""More keys than one burst can copy. A slot with more than this counts as heavy."""
 _OWN_LIBRARIES = ("keelhold", MARKER_FUNCTION)
 
 
@@ -47,12 +47,14 @@ class ServerHandover:
         self._password = secrets.token_hex(24)
         self._opened = self._accepted = NO_SLOTS
         self._next_burst_at = 0.0
+        self._compression = "yes"
         self._assigned_slots: int | None = None
         """The number of slots with an owner in the source's view, if it has released some and has not resumed yet."""
 
     async def prepare(self) -> None:
-        rights = ("on", f"#{hash_of(self._password)}", "~*", "+restore-asking", "+select")
-        await self._target.connection.run([("ACL", "SETUSER", names.MOVE_USER, "reset", *rights)])
+        rules = ("on", f"#{hash_of(self._password)}", "~*", "+restore-asking", "+select")
+        await self._target.connection.run([("ACL", "SETUSER", names.MOVE_USER, "reset", *rules)])
+        ((_, self._compression),) = await self._source.connection.run([("CONFIG", "GET", "rdbcompression")])
         ours, theirs = await _libraries(self._source), await _libraries(self._target)
         for name in ours.keys() - theirs.keys() - set(_OWN_LIBRARIES):
             code = ours[name].encode(errors="surrogateescape")
@@ -95,7 +97,10 @@ class ServerHandover:
         host = self._target.connection.host
         script = scripts.copy(slots, self._opened, host, self._password, budget_ms=_BURST_MS, limit_ms=self._limit_ms)
         pause = ("CLIENT", "PAUSE", _PAUSE_MS, "WRITE")
-        (count, changes, gave_up), _ = await self._source.connection.run([script, pause], 1 + self._limit_ms / 1000)
+        # Compressing the keys would nearly double the time for which the source is blocked.
+        uncompressed, as_before = (("CONFIG", "SET", "rdbcompression", each) for each in ("no", self._compression))
+        replies = await self._source.connection.run([uncompressed, script, as_before, pause], 1 + self._limit_ms / 1000)
+        count, changes, gave_up = replies[1]
         copied = slots.lowest(count)
         return Copy(copied, changes, (slots - copied).lowest(gave_up))
 

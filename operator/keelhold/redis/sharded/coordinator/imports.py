@@ -71,8 +71,8 @@ class Imports:
         if self._extra:
             return
         password = secrets.token_hex(24)
-        rights = ("on", f"#{hash_of(password)}", "+cluster|setslot")
-        await self._connection.run([("ACL", "SETUSER", names.IMPORT_USER, "reset", *rights)])
+        rules = ("on", f"#{hash_of(password)}", "+cluster|setslot")
+        await self._connection.run([("ACL", "SETUSER", names.IMPORT_USER, "reset", *rules)])
         for _ in range(_EXTRA_CONNECTIONS):
             self._extra.append(await self._connection.connect_again())
             await self._extra[-1].run([("AUTH", names.IMPORT_USER, password)], _TIMEOUT_SECONDS)

@@ -21,7 +21,8 @@ _CONFIRM_POLL_MS = 100  # The shard's failover loop cannot run while the connect
 _PING_ROUND_SECONDS = 0.15  # A server sends the pings that are due ten times a second.
 _SLOTS_PER_SEARCH = 2048
 _SLOTS_PER_DELETION = 256
-_DELETION_BUDGET_MS = 10
+_KEYS_PER_DELETION = 3000  # This takes about 10 ms.
+_DELETION_REST_SECONDS = 0.03
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,6 @@ class Primary:
 
     async def _delete_keys(self, slots: Slots) -> None:
         await self.imports.start(slots)
-        while not (await self.connection.run(scripts.delete(slots, _DELETION_BUDGET_MS)))[-1]:
-            await asyncio.sleep(3 * _DELETION_BUDGET_MS / 1000)
+        while not (await self.connection.run(scripts.delete(slots, _KEYS_PER_DELETION)))[-1]:
+            await asyncio.sleep(_DELETION_REST_SECONDS)
         await self.imports.stop(slots)

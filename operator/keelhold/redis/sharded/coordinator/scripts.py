@@ -36,12 +36,17 @@ return counts
 """
 
 _COPY = f"""{_WRITING_HEADER}{_MORE_HELPERS}
+-- The command TIME stands still during a script, but the server's statistics do not.
+local function now_ms()
+  return (redis.call('INFO', 'commandstats'):match('cmdstat_migrate:calls=%d+,usec=(%d+)') or 0) / 1000
+end
 local slots, is_open = sorted_slots(ARGV[1]), add_ranges({{}}, ARGV[2], true)
 local host, password = ARGV[3], ARGV[4]:match('%S+')
 local began, budget, limit, copied = now_ms(), tonumber(ARGV[5]), tonumber(ARGV[6]), 0
+local now = began
 for _, slot in ipairs(slots) do
-  local count, slot_began = cluster('COUNTKEYSINSLOT', slot), now_ms()
-  if count > 0 and not is_open[slot] or copied > 0 and slot_began - began > budget then break end
+  local count, slot_began = cluster('COUNTKEYSINSLOT', slot), now
+  if count > 0 and not is_open[slot] or now - began > budget then break end
   -- No server copies a key in less than 2 microseconds, and even listing more keys would take long.
   if count > limit * 500 then return {{copied, change_count(), 1}} end
   local keys, bytes = cluster('GETKEYSINSLOT', slot, count), 0
@@ -49,9 +54,10 @@ for _, slot in ipairs(slots) do
   for _, key in ipairs(keys) do bytes = bytes + (redis.call('MEMORY', 'USAGE', key) or 0) end
   if bytes > limit * {_BYTES_PER_MS} then return {{copied, change_count(), 1}} end
   for first = 1, #keys, 100 do
-    if now_ms() - slot_began > limit then return {{copied, change_count(), 1}} end
+    if now - slot_began > limit then return {{copied, change_count(), 1}} end
     redis.call('MIGRATE', host, {names.TLS_PORT}, '', 0, limit, 'COPY', 'REPLACE', 'AUTH2', '{names.MOVE_USER}',
       password, 'KEYS', unpack(keys, first, math.min(first + 99, #keys)))
+    now = now_ms()
   end
   copied = copied + 1
 end
@@ -94,13 +100,14 @@ return filled
 """
 
 _DELETE = f"""{_WRITING_HEADER}{_MORE_HELPERS}
-local owner, me, deadline = owners(), cluster('MYID'), now_ms() + tonumber(ARGV[2])
+local owner, me, left = owners(), cluster('MYID'), tonumber(ARGV[2])
 for _, slot in ipairs(sorted_slots(ARGV[1])) do
   if owner[slot] == me then return redis.error_reply('ERR the server serves a slot whose keys were to be deleted') end
   repeat
     local keys = cluster('GETKEYSINSLOT', slot, 200)
     for _, key in ipairs(keys) do redis.call('UNLINK', key) end
-    if #keys > 0 and now_ms() > deadline then return 0 end
+    left = left - #keys
+    if left <= 0 then return 0 end
   until #keys == 0
 end
 return 1
@@ -141,6 +148,6 @@ def find_filled(slots: Slots, placeholder: str) -> Words:
     return "EVAL", _FIND_FILLED, 0, str(slots), placeholder
 
 
-def delete(slots: Slots, budget_ms: int) -> tuple[Words, Words]:
+def delete(slots: Slots, most_keys: int) -> tuple[Words, Words]:
     """Returns the commands that delete keys in slots that the server imports. The last replies 1 once none is left."""
-    return ("ASKING",), ("EVAL", _DELETE, 0, str(slots), budget_ms)
+    return ("ASKING",), ("EVAL", _DELETE, 0, str(slots), most_keys)
