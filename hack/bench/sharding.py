@@ -59,6 +59,7 @@ def reshard(lab: Lab) -> Iterator[Row]:
             ours = _reshard(lab, sharded)
             (switchover,) = lab.medians(lab.slow_rounds, {"a switchover": partial(_switch_over, lab, sharded)})
             sharded.edit(hibernated=True)
+            sharded.wait_for("Hibernated")
             with _stock(lab, sharded, 15) as stock:
                 theirs = _rebalance(lab, stock)
         rival = "`valkey-cli --cluster rebalance`"
