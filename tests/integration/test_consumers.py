@@ -53,7 +53,7 @@ async def blocked_in(port, *command):
 
 @pytest.fixture(autouse=True)
 def _patient(monkeypatch):
-    monkeypatch.setattr(commands, "_TIMEOUT_SECONDS", 60)
+    monkeypatch.setattr(commands, "TIMEOUT_SECONDS", 60)
 
 
 async def test_workers_get_no_more_jobs_but_can_record_the_ones_that_they_have(port, monkeypatch):

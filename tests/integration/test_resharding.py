@@ -11,6 +11,9 @@ from keelhold.redis.sharded.coordinator import scripts
 from keelhold.resp.slots import Slots
 from tests.support.sharding import KEYS, fill, stored_keys, wait_for_move, wrong_keys
 
+# A move takes up to a minute on a machine that runs other tests too.
+pytestmark = pytest.mark.timeout(600)
+
 LIBRARY = "#!lua name=mine\nredis.register_function('first', function(keys) return redis.call('GET', keys[1]) end)"
 
 

@@ -15,6 +15,9 @@ from keelhold.runtime.kinds import CLAIM, POD, SECRET, SERVICE
 from keelhold.runtime.secrets import value_of
 from tests.support.sharding import fill, wrong_keys
 
+# A move takes up to a minute on a machine that runs other tests too.
+pytestmark = pytest.mark.timeout(600)
+
 
 def wait_for_failover(shards, epochs):
     for shard, epoch in zip(shards, epochs, strict=True):
