@@ -25,6 +25,8 @@ class ClusterWriter:
     cluster: Sharded
     quorum: int = 1
     prefix: str = "written"
+    hash_tags: int | None = None
+    """The number of hash tags that the keys share. Without it, they are spread over all slots."""
     acknowledged: list[int] = field(default_factory=list)
     confirmed: list[int] = field(default_factory=list)
     errors: Counter[str] = field(default_factory=Counter)
@@ -56,7 +58,8 @@ class ClusterWriter:
         return [number for number, value in zip(numbers, values, strict=True) if value != str(number)]
 
     def _key(self, number: int) -> str:
-        return f"{self.prefix}:{number}"
+        tag = f"{{{number % self.hash_tags}}}" if self.hash_tags else ""
+        return f"{tag}{self.prefix}:{number}"
 
     def _run(self) -> None:
         last = time.monotonic()

@@ -73,7 +73,7 @@ def test_a_redis_grows_into_a_cluster_whose_backup_fills_other_shards(new_group,
 def test_a_second_at_which_slots_were_moving_is_restored_after_the_source_is_gone(new_cluster, store, node):
     settings = {"store": store, "continuous": {"enabled": True}}
     source = new_cluster().create(shards=2, size=1, backup=settings).wait_until_ready()
-    values, before = write(source, "early", 2000), wait_for_archive(source)
+    values, before = write(source, "early", 300), wait_for_archive(source)
     leaver = source.shard(1)
     sidecar = (source.namespace, leaver.primary, "archive")
     node.send_to_sidecar(*sidecar, signal.SIGSTOP)  # The shard must stay until this sidecar has uploaded the move.

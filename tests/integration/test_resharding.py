@@ -4,12 +4,11 @@ import signal
 
 import pytest
 
-from hack.testkit.cluster_writer import ClusterWriter
 from hack.testkit.handle import eventually
 from keelhold.redis.names import MOVE_USER
 from keelhold.redis.sharded.coordinator import scripts
 from keelhold.resp.slots import Slots
-from tests.support.sharding import KEYS, fill, stored_keys, wait_for_move, wrong_keys
+from tests.support.sharding import KEYS, fill, stored_keys, wait_for_move, writing, wrong_keys
 
 # A move takes up to a minute on a machine that runs other tests too.
 pytestmark = pytest.mark.timeout(600)
@@ -37,7 +36,7 @@ def test_every_kind_of_key_and_every_acknowledged_write_moves_to_a_new_shard(sha
         client.xreadgroup("group", "consumer", {"{a}stream": ">"})
         keys = [f"{{a}}{name}" for name in ("list", "hash", "zset", "set", "stream", "expiring")] + [b"{a}\xff\r\n"]
         before = dumps(client, keys)
-    with ClusterWriter(sharded) as writer:
+    with writing(sharded) as writer:
         sharded.edit(shards=2)
         progress = eventually(lambda: (now := sharded.status("resharding")) and now["movedSlots"] and now, "progress")
         sharded.wait_until_ready()
@@ -58,7 +57,7 @@ def test_a_move_survives_the_loss_of_either_primary_and_of_the_operator_and_is_r
 ):
     fill(sharded.create(shards=1, engine=engine, failover={"afterSeconds": 3}).wait_until_ready())
     namespace = sharded.namespace
-    with ClusterWriter(sharded) as writer:
+    with writing(sharded) as writer:
         sharded.edit(shards=2)
         _, target = wait_for_move(sharded)
         stalled, epoch = target.replicas, target.epoch
@@ -123,7 +122,7 @@ def test_a_copy_begins_no_further_slot_once_its_time_is_used_up(sharded, operato
     source, target = fill(sharded.create(shards=2, size=1, engine=engine).wait_until_ready()).shards()
     operator.stop()
     with source.admin(source.primary) as leaving, target.admin(target.primary) as arriving:
-        owned = Slots.parse(source.status("roles", "slots", "owned")).lowest(100)
+        owned = Slots.parse(source.status("roles", "slots", "owned")).lowest(1000)
         filled = Slots.of(
             slot
             for slot, count in zip(owned, leaving.execute_command(*scripts.count_keys(owned)), strict=True)

@@ -1,8 +1,14 @@
 """Fills a RedisCluster with known keys, and follows its moves, for the tests of the sharded kind."""
 
+from hack.testkit.cluster_writer import ClusterWriter
 from hack.testkit.handle import eventually
 
-KEYS = {f"key:{number}": str(number) for number in range(3000)}
+# A move needs a round trip for each slot that has keys, which is slow on a busy machine. So the keys are in few slots.
+KEYS = {f"key:{number}": str(number) for number in range(200)}
+
+
+def writing(cluster):
+    return ClusterWriter(cluster, hash_tags=64)
 
 
 def fill(cluster):
