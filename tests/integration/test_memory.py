@@ -257,7 +257,8 @@ def test_an_edit_during_hibernation_is_held_and_a_confirmation_covers_one_edit(g
 def test_status_shows_a_group_filling_up_and_more_memory_comes_before_a_new_policy(group, audit, engine):
     client = patient_client(group.create(size=1, engine=engine, config={"maxmemory": "20mb"}).wait_until_ready())
     assert not condition_of(group.body(), "MemoryPressure")
-    while client.info("memory")["used_memory"] < 18.6 * MIB:
+    # The AOF buffer can hold several writes while an fsync is slow, and is freed again later.
+    while (memory := client.info("memory"))["used_memory"] - memory["mem_aof_buffer"] < 18.6 * MIB:
         write(client, 1, time.time_ns())
     memory_condition(group, "MemoryNearlyFull")
     assert 18 * MIB < group.status("memory", "usedBytes") < group.status("memory", "maxBytes") == 20 * MIB
