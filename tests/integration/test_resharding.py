@@ -107,7 +107,8 @@ def test_a_slot_with_many_keys_stays_and_a_shard_is_kept_if_its_data_does_not_fi
 
 
 def test_a_key_that_would_block_its_shard_for_too_long_moves_only_once_that_is_allowed(sharded):
-    sharded.create(shards=2, size=1, failover={"afterSeconds": 2}).wait_until_ready()
+    room = {"limits": {"memory": "2Gi"}}  # The key must fit in the buffer of one client.
+    sharded.create(shards=2, size=1, resources=room, failover={"afterSeconds": 2}).wait_until_ready()
     with sharded.client() as client:
         size = client.setrange("{a}", 60_000_000, "x")
         sharded.edit(shards=1)
