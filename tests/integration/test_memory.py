@@ -268,7 +268,9 @@ def test_status_shows_a_group_filling_up_and_more_memory_comes_before_a_new_poli
     requests = audit()
     write(client, 2)
     reconcile(group)
-    assert len([each for each in requests.writes() if group.name in each and "/events" not in each]) == 1
+    # The API server logs a request only after its result can be read.
+    writes = eventually(lambda: [w for w in requests.writes() if group.name in w and "/events" not in w], "a write")
+    assert len(writes) == 1
 
     client.setrange("large", 3 * MIB, "x")
     memory_condition(group, "MemoryFull")
