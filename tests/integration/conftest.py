@@ -109,13 +109,12 @@ def operator(start_shared_operator, namespace):
     return start_shared_operator(namespace)
 
 
-@pytest.fixture
-def new_group(kube, namespace, node, operator):
-    """Returns a function that makes a handle for a group without creating it. Each is deleted after the test."""
+def _handles(make, operator):
+    """Yields a function that calls `make` with a new number, and afterwards deletes each handle's object."""
     handles = []
 
     def new():
-        handles.append(Group(kube, namespace, f"group{next(_numbers)}"))
+        handles.append(make(next(_numbers)))
         return handles[-1]
 
     yield new
@@ -125,6 +124,12 @@ def new_group(kube, namespace, node, operator):
     for handle in handles:
         if handle.body():
             handle.delete()
+
+
+@pytest.fixture
+def new_group(kube, namespace, node, operator):
+    """Returns a function that makes a handle for a group without creating it. Each is deleted after the test."""
+    yield from _handles(lambda number: Group(kube, namespace, f"group{number}"), operator)
 
 
 @pytest.fixture
@@ -135,19 +140,7 @@ def group(new_group):
 @pytest.fixture
 def new_cluster(kube, namespace, node, operator):
     """Returns a function that makes a handle for a RedisCluster without creating it. Each is deleted after the test."""
-    handles = []
-
-    def new():
-        handles.append(Sharded(kube, namespace, f"cluster{next(_numbers)}"))
-        return handles[-1]
-
-    yield new
-    print(*(line for line in operator.text().splitlines() if any(f"/{h.name}" in line for h in handles)), sep="\n")
-    if operator.process.poll() is not None:
-        operator.start()
-    for handle in handles:
-        if handle.body():
-            handle.delete()
+    yield from _handles(lambda number: Sharded(kube, namespace, f"cluster{number}"), operator)
 
 
 @pytest.fixture
