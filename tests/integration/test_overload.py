@@ -9,7 +9,7 @@ import redis
 
 from hack.testkit.group import Group
 from hack.testkit.handle import eventually
-from keelhold.runtime.kinds import POD
+from keelhold.runtime.kinds import DISRUPTION_BUDGET, POD
 from keelhold.runtime.objects import condition_of, dig
 from tests.support.cli import printed_status
 from tests.support.data import fill, holds, primary_client, writing
@@ -49,6 +49,10 @@ def run_id(group, member):
 def message_of(group, reason):
     events = eventually(lambda: [e for e in group.events() if e["reason"] == reason], f"the Event {reason}")
     return max(events, key=lambda event: event["lastTimestamp"])["message"]
+
+
+def operator_connections(admin):
+    return [c["id"] for c in admin.client_list() if c["user"] == "keelhold-operator" and "e" in c["flags"]]
 
 
 def report_ready(group, member, *, is_ready):
@@ -99,16 +103,25 @@ def test_a_function_that_blocks_a_replica_is_killed_even_by_a_new_leader(busy, o
     assert "login" not in str(busy.events())
 
 
+def test_a_reconcile_whose_command_times_out_keeps_the_connection(busy, node):
+    replica = busy.replicas[0]
+    admin = busy.admin(replica)
+    before = operator_connections(admin)
+    node.send(busy.namespace, replica, signal.SIGSTOP)
+    # This starts a reconcile, which sends spec.config to every member. An edit would make the loop read them first.
+    busy.kube.delete(DISRUPTION_BUDGET, busy.namespace, busy.name)
+    busy.wait_for("Degraded")
+    node.send(busy.namespace, replica, signal.SIGCONT)
+    busy.wait_until_ready()
+    assert (len(before), operator_connections(admin)) == (1, before)
+
+
 def test_the_operator_keeps_its_connection_to_a_full_primary_that_stalls(busy, node, audit):
     primary, epoch = busy.primary, busy.epoch
     busy.edit(failover={"afterSeconds": 60})
     admin = busy.wait_until_ready().admin(primary)
-
-    def operator_connections():
-        return [c["id"] for c in admin.client_list() if c["user"] == "keelhold-operator" and "e" in c["flags"]]
-
-    wait_until_writes_stop(audit)  # A command that changes the server must close the connection if it times out.
-    before = operator_connections()
+    wait_until_writes_stop(audit)  # A step of a plan must close the connection if it times out.
+    before = operator_connections(admin)
     with leaking_connections(busy, primary) as leak:
         leak()
         assert f"its maxclients of {MAXCLIENTS}" in busy.wait_for("TooManyClients")["message"]
@@ -117,7 +130,7 @@ def test_the_operator_keeps_its_connection_to_a_full_primary_that_stalls(busy, n
         wait_for_renewals(audit(), 2)
         node.send(busy.namespace, primary, signal.SIGCONT)
         busy.wait_for("TooManyClients")
-        assert (len(before), operator_connections()) == (1, before)
+        assert (len(before), operator_connections(admin)) == (1, before)
     busy.edit(failover=None)
     assert busy.wait_until_ready().epoch == epoch
 

@@ -87,16 +87,20 @@ class Connection(asyncio.Protocol):
 
     @property
     def is_busy(self) -> bool:
-        """True if the server has not yet replied to all the commands that were passed to `ask` as `then`."""
+        """True if the server has yet to reply to a command that nobody waits for, such as one in `then` of `ask`."""
         return self.is_open and False in self._awaited
 
-    async def ask(self, commands: Sequence[Words], timeout: float, *, then: Sequence[Words] = ()) -> list[Any]:
+    async def ask(
+        self, commands: Sequence[Words], timeout: float, *, then: Sequence[Words] = (), may_run_late: bool = False
+    ) -> list[Any]:
         """Sends the commands and returns one reply for each. An error reply is returned as a `Rejected`, not raised.
 
         The commands in `then` are sent in the same write, but their replies are not awaited and are discarded. Raises
         `Lost` if the connection is closed or another call is in progress, `TimeoutError` after `timeout` plus
-        `extra_seconds` seconds, and `Rejected` if the server refuses the client certificate. A timeout or a
-        cancellation closes the connection.
+        `extra_seconds` seconds, and `Rejected` if the server refuses the client certificate.
+
+        A timeout or a cancellation closes the connection, so that the server drops the commands that it has not read.
+        With `may_run_late`, the connection stays open instead, and the late replies are discarded.
         """
         if self._transport is None or self._answered is not None:
             raise Lost("the connection to the server is closed or already in use")
@@ -109,7 +113,11 @@ class Connection(asyncio.Protocol):
             async with asyncio.timeout(timeout + self.extra_seconds):
                 return await self._answered
         except BaseException:
-            self.close()  # Otherwise a late reply would be mistaken for the reply to the next command.
+            if may_run_late:
+                self._awaited = deque(False for _ in self._awaited)
+                self.snapshot = None  # It would be taken for the present state while the connection is busy.
+            else:
+                self.close()
             raise
         finally:
             self._answered = None

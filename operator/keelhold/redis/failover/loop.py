@@ -146,13 +146,18 @@ class FailoverLoop:
     async def ask(self, member: str, run_id: str, commands: Sequence[Words]) -> list[Any]:
         """Sends the commands to the member's process `run_id`, and returns the replies. See `ServerSet.ask`.
 
-        It uses the loop's own connection, because a server at maxclients accepts no other.
+        It uses the loop's own connection, and keeps that open after a timeout, because a server at maxclients accepts
+        no other.
         """
         async with self._connections_lock:
             connection = self._connections.get((member, run_id))
             if connection is None or connection.is_busy or not self._is_leading():
                 raise Lost("that process is not connected")
-            return await connection.ask(commands, _ASK_TIMEOUT_SECONDS)
+            try:
+                return await connection.ask(commands, _ASK_TIMEOUT_SECONDS, may_run_late=True)
+            finally:
+                if connection.is_busy:
+                    self.wake()  # The heartbeat sends nothing over a busy connection, so it would miss the silence.
 
     def lend_connections(self) -> dict[tuple[str, str], LentConnection]:
         """Returns the connections on which the last pass read the members, by member name and run ID."""

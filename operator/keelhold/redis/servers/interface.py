@@ -62,7 +62,7 @@ class ServerSet(Protocol):
         """Sends the commands in one batch to the process in `run_ids`, and returns one reply for each.
 
         An error reply is returned as a `Rejected`. Raises `Lost` if that process is not connected, and `TimeoutError`
-        if it does not respond within about a second.
+        if it does not respond within about a second. The commands may then still run, but before any later ones.
         """
 
     async def give_users(self, credentials: Credentials) -> set[str]:
