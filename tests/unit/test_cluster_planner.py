@@ -78,8 +78,9 @@ def test_a_settled_cluster_is_healthy_and_needs_no_steps():
 def test_a_new_cluster_gets_even_shares_that_are_confirmed_before_they_are_recorded():
     seen = cluster(unrecorded(0), unrecorded(1))
     assert assigned(seen) == {"shop.0": LOW, "shop.1": HIGH}
-    kinds = [type(step) for step in plan(seen).chains[0]]
-    assert kinds == [steps.SaveSlots, steps.Mark, steps.ConfirmWrites, steps.SaveSlots]
+    (chain,) = plan(seen).chains
+    phases = (steps.SaveSlots, steps.Mark, steps.ConfirmWrites, steps.SaveSlots)
+    assert [(type(step), step.shard) for step in chain] == [(kind, name) for kind in phases for name in seen.shards]
 
 
 def test_no_slot_is_assigned_while_a_shard_has_not_been_read():

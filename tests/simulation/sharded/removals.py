@@ -99,3 +99,7 @@ def without_silencing_former_primaries(patch):
 
 def without_forgetting_at_a_promotion(patch):
     patch.setattr(ShardProcess, "forget_former_primaries", lambda process: None)
+
+
+def without_keeping_former_primaries_out(patch):
+    patch.setattr(membership, "members_that_stay_forgotten", lambda seen: set())

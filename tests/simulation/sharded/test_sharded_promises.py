@@ -61,9 +61,17 @@ def test_the_seeds_reach_the_rare_paths():
     assert not _RARE_HAPPENINGS - happened.keys()
 
 
-@pytest.mark.parametrize("seed", [1414, 4118, 4298])
+@pytest.mark.parametrize("seed", [1414, 2995, 4118, 4298, 10133, 11466])
 def test_a_seed_that_has_found_a_fault_passes(seed):
     assert run_seed(seed)[0] == "Healthy"
+
+
+def test_a_former_primary_that_is_met_again_during_a_move_breaks_a_promise(monkeypatch):
+    scenario = Scenario.of(2995)
+    world.formed(scenario.layout)
+    removals.without_keeping_former_primaries_out(monkeypatch)
+    with pytest.raises(Broken, match=_LOST_WRITE):
+        world.run(scenario)
 
 
 def test_a_seed_runs_the_same_way_each_time():

@@ -53,16 +53,19 @@ def plan(seen: ClusterObservation) -> Plan | None:
         else:
             report = _report_unheld(unheld, loss_id(seen.shards.values()))
     changed = [*unknown, *(shard for shard in known if assigned[shard.name] != shard.owned and not shard.leaving)]
-    chains = (_assign(shard, SlotMarker(generation, assigned[shard.name])) for shard in changed)
-    return Plan(report, () if seen.is_paused else tuple(chains))
+    return Plan(report, (_assign(changed, assigned, generation),) if changed and not seen.is_paused else ())
 
 
-def _assign(shard: Shard, marker: SlotMarker) -> Chain:
+def _assign(shards: list[Shard], assigned: dict[str, Slots], generation: int) -> Chain:
+    """Returns the steps that confirm every shard's marker, and only then record any shard's slots.
+
+    Otherwise one new shard could take keys while another loses its marker, which would then look like lost data.
+    """
     return (
-        SaveSlots(shard.name, None),
-        Mark(shard.name, marker),
-        ConfirmWrites(shard.name, shard.confirming_replicas),
-        SaveSlots(shard.name, SlotRecord(owned=str(marker.slots), generation=marker.generation)),
+        *(SaveSlots(shard.name, None) for shard in shards),
+        *(Mark(shard.name, SlotMarker(generation, assigned[shard.name])) for shard in shards),
+        *(ConfirmWrites(shard.name, shard.confirming_replicas) for shard in shards),
+        *(SaveSlots(each.name, SlotRecord(owned=str(assigned[each.name]), generation=generation)) for each in shards),
     )
 
 

@@ -12,7 +12,8 @@ def plan(seen: ClusterObservation) -> tuple[Chain, ...]:
     """Returns one chain for each member whose view lacks a member, or has a node that is gone."""
     unread = {address for shard in seen.shards.values() for address in shard.unread_addresses()}
     harmless = [view for shard in seen.shards.values() for view in shard.views.values() if may_be_heard(shard, view)]
-    introductions = {view.member: _introductions(view, harmless) for view in harmless}
+    kept_out = members_that_stay_forgotten(seen)
+    introductions = {view.member: _introductions(view, harmless, kept_out) for view in harmless}
     chains = ((*introductions.get(view.member, ()), *_departures(seen, view, unread)) for view in seen.views())
     return tuple(filter(None, chains))
 
@@ -29,6 +30,18 @@ def may_be_heard(shard: Shard, view: View) -> bool:
     return slots is not None and slots.settled and view.own.slots == shard.owned
 
 
+def members_that_stay_forgotten(seen: ClusterObservation) -> set[str]:
+    """Returns the members that are not introduced again to a member that has forgotten them.
+
+    A former primary's old claim can still be on its way. While its slots are moving, nobody may have a newer claim on
+    some of them. Its successor would then inherit those slots, without their keys.
+    """
+    if not seen.is_moving:
+        return set()
+    primaries = {shard.record.primary.name for shard in seen.shards.values() if shard.record.primary}
+    return {view.member for view in seen.views()} - primaries
+
+
 def knows(view: View, other: View) -> bool:
     return other.own.id in view.peers and view.peers[other.own.id].address == other.own.address
 
@@ -38,13 +51,13 @@ def strangers(seen: ClusterObservation) -> tuple[View, View] | None:
     return next(((view, other) for view in seen.views() for other in seen.views() if not knows(view, other)), None)
 
 
-def _introductions(view: View, others: list[View]) -> list[Meet]:
+def _introductions(view: View, others: list[View], kept_out: set[str]) -> list[Meet]:
     # A meeting introduces both sides, so of two strangers only one asks.
     return [
         Meet(view.member, other.own.address)
         for other in others
         if not knows(view, other) and other.own.address not in view.meeting
-        if knows(other, view) or view.member > other.member
+        if (other.member not in kept_out if knows(other, view) else view.member > other.member)
     ]
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from keelhold.api.roles import RoleRecord, SlotRecord
 from keelhold.redis.planner.observation import Member, Observation, Server
+from keelhold.redis.planner.slots import is_moving
 from keelhold.resp.slots import NO_SLOTS, SlotMarker, Slots
 
 
@@ -171,6 +172,11 @@ class ClusterObservation:
 
     def views(self) -> Iterator[View]:
         return (view for shard in self.shards.values() for view in shard.views.values())
+
+    @property
+    def is_moving(self) -> bool:
+        """True from the start of a move until both of its shards have settled."""
+        return any(shard.generation and is_moving(shard.record) for shard in self.shards.values())
 
     @cached_property
     def node_ids(self) -> frozenset[str]:

@@ -99,12 +99,13 @@ def _settle(seen: ClusterObservation, shard: Shard, primary: View) -> Chain:
     if shard.leaving or primary.own.slots != shard.owned or not shard.has_confirmed_primary:
         return ()
     unchanged = SaveSlots(shard.name, shard.slots)
-    if shard.slots.settled and primary.marker and primary.marker.generation < shard.generation:
-        # A failover that was allowed to lose writes has gone back to data from before the purge.
+    has_given_slots = primary.marker is not None and bool(primary.marker.slots - shard.owned)
+    has_old_marker = primary.marker is not None and primary.marker.generation < shard.generation
+    if shard.slots.settled and (has_old_marker or has_given_slots or primary.open_slots):
+        # A failover has chosen a member that missed the purge, as one that is allowed to lose writes can.
         return (SaveSlots(shard.name, shard.slots.model_copy(update={"settled": False})),)
     if shard.slots.settled:
         return () if primary.marker == marker else (unchanged, Mark(shard.name, marker))
-    has_given_slots = primary.marker is not None and bool(primary.marker.slots - shard.owned)
     if not seen.is_known_everywhere(primary) or (has_given_slots and seen.seconds_since_move < _KEEP_COPY_SECONDS):
         return ()
     return (

@@ -9,7 +9,6 @@ from dataclasses import replace
 from keelhold.api.roles import SlotRecord
 from keelhold.reasons import Reason
 from keelhold.redis.names import CONFIRM_MEMORY_CHANGE
-from keelhold.redis.planner.slots import is_moving
 from keelhold.redis.sharded.planner import membership, ownership
 from keelhold.redis.sharded.planner.balance import surpluses
 from keelhold.redis.sharded.planner.observation import ClusterObservation, Shard, View
@@ -68,8 +67,7 @@ def _why_unsettled(seen: ClusterObservation) -> str | None:
 
 def _report_at_rest(seen: ClusterObservation, obstacle: str | None) -> Report:
     if obstacle:
-        is_ending_a_move = any(shard.generation and is_moving(shard.record) for shard in seen.shards.values())
-        return Report(Reason.RESHARDING if is_ending_a_move else Reason.FORMING, obstacle)
+        return Report(Reason.RESHARDING if seen.is_moving else Reason.FORMING, obstacle)
     return Report(Reason.HEALTHY, f"The slots are spread over {_wanted(seen)}, and every member knows them.")
 
 
