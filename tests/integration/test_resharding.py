@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from hack.testkit.handle import eventually
-from keelhold.redis.names import MOVE_USER
+from keelhold.redis.names import MOVE_USER, OPERATOR_USER
 from keelhold.redis.sharded.coordinator import scripts
 from keelhold.resp.slots import Slots
 from tests.support.sharding import KEYS, fill, stored_keys, wait_for_move, writing, wrong_keys
@@ -119,6 +119,30 @@ def test_a_key_that_would_block_its_shard_for_too_long_moves_only_once_that_is_a
 
 
 @pytest.mark.parametrize("engine", ["Valkey", "Redis"])
+def test_a_key_that_the_target_refuses_is_reported_and_moves_once_it_has_room(sharded, engine):
+    sharded.create(shards=2, size=1, engine=engine, config={"maxmemory-clients": "4mb"}).wait_until_ready()
+    with sharded.client() as client:
+        for _ in range(10):
+            client.rpush("{a}", "x" * 2**19)
+        sharded.edit(shards=1)
+        assert f": {client.keyslot('{a}')}. Raise" in sharded.wait_for("SlotTooLarge")["message"]
+    sharded.edit(config={"maxmemory-clients": "40mb"})
+    with sharded.wait_until_ready().client() as client:
+        assert (sharded.slot_counts(), client.llen("{a}")) == ([16384], 10)
+
+
+def test_moves_that_keep_failing_are_reported_with_their_cause(sharded):
+    source = sharded.create(shards=2, size=1).wait_until_ready().shard(1)
+    with sharded.client() as client, source.admin(source.primary) as admin:
+        client.set("{a}", 1)
+        admin.execute_command("ACL", "SETUSER", OPERATOR_USER, "-migrate")
+        sharded.edit(shards=1)
+        assert f"Move from {source.name} to {sharded.name}.0 failed" in sharded.wait_for("StepFailing")["message"]
+        admin.execute_command("ACL", "SETUSER", OPERATOR_USER, "+migrate")
+    assert (sharded.wait_until_ready().slot_counts(), stored_keys(sharded)) == ([16384], 1)
+
+
+@pytest.mark.parametrize("engine", ["Valkey", "Redis"])
 def test_a_copy_begins_no_further_slot_once_its_time_is_used_up(sharded, operator, engine):
     source, target = fill(sharded.create(shards=2, size=1, engine=engine).wait_until_ready()).shards()
     operator.stop()
@@ -134,10 +158,8 @@ def test_a_copy_begins_no_further_slot_once_its_time_is_used_up(sharded, operato
             arriving.execute_command(
                 "CLUSTER", "SETSLOT", slot, "IMPORTING", leaving.execute_command("CLUSTER", "MYID")
             )
-        copies = (
-            scripts.copy(filled, filled, target.address_of(target.primary), "secret", budget_ms=budget, limit_ms=5000)
-            for budget in (0, 5000)
-        )
+        host, limits = target.address_of(target.primary), {"limit_ms": 5000, "safe_bytes": 2**20}
+        copies = (scripts.copy(filled, filled, host, "secret", budget_ms=budget, **limits) for budget in (0, 5000))
         copied = [leaving.execute_command(*copy)[0] for copy in copies]
     operator.start()
     assert copied == [1, len(filled)] != [1, 1]

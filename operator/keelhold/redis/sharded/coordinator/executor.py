@@ -34,7 +34,7 @@ class Copy(NamedTuple):
     change_count: str
     """A value that changes with every write that the source takes."""
     oversized: Slots = NO_SLOTS
-    """A slot that took too long. The target has only some of its keys."""
+    """A slot that took too long, or has a key that the target refused. The target has only some of its keys."""
 
 
 class RecordActions(Protocol):

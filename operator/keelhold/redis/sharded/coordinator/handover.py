@@ -29,6 +29,7 @@ _REDIRECT_SECONDS = 0.1
 _SLOTS_PER_BATCH = 512
 _KEYS_PER_BATCH = 10_000
 """More keys than one burst can copy. A slot with more than this counts as heavy."""
+_CLIENT_LIMITS = ("proto-max-bulk-len", "client-query-buffer-limit", "maxmemory-clients")
 _OWN_LIBRARIES = ("keelhold", MARKER_FUNCTION)
 
 
@@ -48,6 +49,8 @@ class ServerHandover:
         self._opened = self._accepted = NO_SLOTS
         self._next_burst_at = 0.0
         self._compression = "yes"
+        self._safe_bytes = 0
+        """The size up to which a key certainly fits within the target's limits for one client."""
         self._assigned_slots: int | None = None
         """The number of slots with an owner in the source's view, if it has released some and has not resumed yet."""
 
@@ -55,6 +58,9 @@ class ServerHandover:
         rules = ("on", f"#{hash_of(self._password)}", "~*", "+restore-asking", "+select")
         await self._target.connection.run([("ACL", "SETUSER", names.MOVE_USER, "reset", *rules)])
         ((_, self._compression),) = await self._source.connection.run([("CONFIG", "GET", "rdbcompression")])
+        (limits,) = await self._target.connection.run([("CONFIG", "GET", *_CLIENT_LIMITS)])
+        # A server briefly needs twice the size of a key, and the source can only estimate that size.
+        self._safe_bytes = min(int(limit) for limit in limits[1::2] if limit.isdigit() and int(limit)) // 4
         ours, theirs = await _libraries(self._source), await _libraries(self._target)
         for name in ours.keys() - theirs.keys() - set(_OWN_LIBRARIES):
             code = ours[name].encode(errors="surrogateescape")
@@ -94,8 +100,8 @@ class ServerHandover:
             self._next_burst_at = time.monotonic() + _REST_FACTOR * (time.monotonic() - began)
 
     async def copy(self, slots: Slots) -> Copy:
-        host = self._target.connection.host
-        script = scripts.copy(slots, self._opened, host, self._password, budget_ms=_BURST_MS, limit_ms=self._limit_ms)
+        limits = {"budget_ms": _BURST_MS, "limit_ms": self._limit_ms, "safe_bytes": self._safe_bytes}
+        script = scripts.copy(slots, self._opened, self._target.connection.host, self._password, **limits)
         pause = ("CLIENT", "PAUSE", _PAUSE_MS, "WRITE")
         # Compressing the keys would nearly double the time for which the source is blocked.
         uncompressed, as_before = (("CONFIG", "SET", "rdbcompression", each) for each in ("no", self._compression))

@@ -15,7 +15,6 @@ from functools import partial
 from pydantic import ValidationError
 
 from keelhold.api.cluster import RedisCluster
-from keelhold.reasons import Reason
 from keelhold.redis import names
 from keelhold.redis.failover.lending import LentConnection
 from keelhold.redis.failover.loop import FailoverLoop
@@ -25,6 +24,7 @@ from keelhold.redis.servers.states import FeatureStates
 from keelhold.redis.sharded import planner
 from keelhold.redis.sharded.coordinator.actions import MemberNodes, ShardRecords
 from keelhold.redis.sharded.coordinator.executor import Execution, Executor
+from keelhold.redis.sharded.coordinator.setbacks import Setbacks, failing
 from keelhold.redis.sharded.coordinator.signatures import MarkerSigner
 from keelhold.redis.sharded.coordinator.views import read_view
 from keelhold.redis.sharded.planner import steps
@@ -32,9 +32,9 @@ from keelhold.redis.sharded.planner.assignment import loss_id
 from keelhold.redis.sharded.planner.observation import ClusterObservation, Shard
 from keelhold.redis.sharded.stored import StoredCluster
 from keelhold.redis.stored import StoredRedis
-from keelhold.resp.slots import NO_SLOTS
 from keelhold.runtime.cluster import Cluster
 from keelhold.runtime.fairness import take_turn
+from keelhold.runtime.objects import condition_of
 from keelhold.telemetry.logs import about
 
 logger = logging.getLogger(__name__)
@@ -45,7 +45,6 @@ _GOSSIP_SECONDS = 1.0
 _FAULTS_BEFORE_REPORT = 5
 _LONGEST_MOVE_SECONDS = 30.0  # The source frees memory only between two moves.
 _PROGRESS_SECONDS = 2.0
-_RETRY_LARGE_SLOTS_SECONDS = 600.0
 
 
 @dataclass(frozen=True)
@@ -81,10 +80,7 @@ class Coordinator:
         self._cluster, self._resource, self._loops, self._on_change = cluster, resource, loops, on_change
         self._is_due = asyncio.Event()
         self._shard_states: dict[str, Hashable] = {}
-        self._heavy_slots = self._oversized_slots = NO_SLOTS
-        self._large_slots_expire = 0.0
-        """The monotonic time until which those two sets are kept, unless `_large_slots_found_under` changes."""
-        self._large_slots_found_under: Hashable = None
+        self._setbacks = Setbacks()
         self._run_ids: dict[str, str] = {}
         self._failed_passes = 0
         self._moved_at = self._gossip_began_at = self._reported_at = time.monotonic()
@@ -129,9 +125,13 @@ class Coordinator:
         read = await asyncio.gather(
             *(_read_shard(stored[name], loop, key, connections) for name, loop in loops.items())
         )
-        seen = self._observe(resource, {shard.name: shard for shard in read if shard})
+        shards = {shard.name: shard for shard in read if shard}
+        settings = [resource.generation, *(_settings_of(stored[name], shard) for name, shard in shards.items())]
+        self._setbacks.expire(settings, time.monotonic())
+        seen = self._observe(resource, shards)
 
         plan = planner.plan(seen)
+        plan = replace(plan, report=self._setbacks.explain(plan.report))
         if self._failed_passes < _FAULTS_BEFORE_REPORT or not plan.chains:
             self._publish(plan.report, resource.generation)
         began = time.monotonic()
@@ -164,11 +164,7 @@ class Coordinator:
         return self._resource
 
     def _observe(self, resource: StoredCluster, shards: dict[str, Shard]) -> ClusterObservation:
-        # A new `afterSeconds` reaches the shards one at a time, so the cluster's own generation is not enough.
-        settings = (resource.generation, *(shard.group.failover.after_seconds for shard in shards.values()))
-        if (now := time.monotonic()) > self._large_slots_expire or settings != self._large_slots_found_under:
-            self._heavy_slots = self._oversized_slots = NO_SLOTS
-        self._large_slots_found_under = settings
+        now = time.monotonic()
         return ClusterObservation(
             shards=shards,
             wanted=resource.wanted_shards,
@@ -177,8 +173,8 @@ class Coordinator:
             is_held=resource.is_deleting or self.is_held(),
             accepts_slot_loss=resource.annotations.get(names.CONFIRM_SLOT_LOSS) == loss_id(shards.values()),
             accepts_memory_change=resource.has_confirmed(names.CONFIRM_MEMORY_CHANGE),
-            heavy_slots=self._heavy_slots,
-            oversized_slots=self._oversized_slots,
+            heavy_slots=self._setbacks.heavy_slots,
+            oversized_slots=self._setbacks.oversized_slots,
             seconds_since_move=now - self._moved_at,
             is_gossip_overdue=now - self._gossip_began_at > _GOSSIP_SECONDS * (1 + self._failed_passes),
         )
@@ -198,10 +194,7 @@ class Coordinator:
             self._moved_at = now
         if plan.report.is_settled or any(isinstance(step, steps.Claim | steps.Move) for step in planned):
             self._gossip_began_at = now
-        if result.heavy or result.oversized:
-            self._heavy_slots |= result.heavy
-            self._oversized_slots |= result.oversized
-            self._large_slots_expire = now + _RETRY_LARGE_SLOTS_SECONDS
+        self._setbacks.note(plan, result, now)
 
     def _seconds_until_next_pass(self, plan: steps.Plan, result: Execution, resource: StoredCluster) -> float:
         if result.faults:
@@ -209,9 +202,7 @@ class Coordinator:
             if self._failed_passes in (1, _FAULTS_BEFORE_REPORT):
                 logger.warning("%s", "; ".join(result.faults))
             if self._failed_passes >= _FAULTS_BEFORE_REPORT:
-                message = f"{plan.report.message} {result.faults[0]}"
-                failing = replace(plan.report, reason=Reason.STEP_FAILING, message=message, needs_attention=True)
-                self._publish(failing, resource.generation)
+                self._publish(failing(plan.report, result.faults[0]), resource.generation)
             return min(0.01 * 3 ** min(self._failed_passes, 5), _LASTING_POLL_SECONDS)
         self._failed_passes = 0
         if not plan.chains and (plan.report.is_settled or resource.hibernated):
@@ -238,6 +229,12 @@ async def _read_shard(
         if is_observed and (view := await read_view(member, connection, signer)):
             views[member], connections[member] = view, connection
     return Shard(stored.name, stored.record, group, views, stored.image)
+
+
+def _settings_of(stored: StoredRedis, shard: Shard) -> object:
+    """Returns a value that changes when an edit has taken effect in the shard. An edit reaches one shard at a time."""
+    reconciled = condition_of(stored.body, "Ready").get("observedGeneration")
+    return reconciled, shard.group.failover.after_seconds, shard.record.epoch
 
 
 def _is_disturbed(seen: ClusterObservation, move: steps.Move, loops: dict[str, FailoverLoop]) -> bool:

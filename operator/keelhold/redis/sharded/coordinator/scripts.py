@@ -43,20 +43,25 @@ end
 local slots, is_open = sorted_slots(ARGV[1]), add_ranges({{}}, ARGV[2], true)
 local host, password = ARGV[3], ARGV[4]:match('%S+')
 local began, budget, limit, copied = now_ms(), tonumber(ARGV[5]), tonumber(ARGV[6]), 0
-local now = began
+local now, safe_bytes = began, tonumber(ARGV[7])
 for _, slot in ipairs(slots) do
   local count, slot_began = cluster('COUNTKEYSINSLOT', slot), now
   if count > 0 and not is_open[slot] or now - began > budget then break end
   -- No server copies a key in less than 2 microseconds, and even listing more keys would take long.
   if count > limit * 500 then return {{copied, change_count(), 1}} end
-  local keys, bytes = cluster('GETKEYSINSLOT', slot, count), 0
+  local keys, bytes, largest = cluster('GETKEYSINSLOT', slot, count), 0, 0
   -- The copy of one large key cannot be interrupted, so its time has to be estimated.
-  for _, key in ipairs(keys) do bytes = bytes + (redis.call('MEMORY', 'USAGE', key) or 0) end
+  for _, key in ipairs(keys) do
+    local size = redis.call('MEMORY', 'USAGE', key) or 0
+    bytes, largest = bytes + size, math.max(largest, size)
+  end
   if bytes > limit * {_BYTES_PER_MS} then return {{copied, change_count(), 1}} end
   for first = 1, #keys, 100 do
     if now - slot_began > limit then return {{copied, change_count(), 1}} end
-    redis.call('MIGRATE', host, {names.TLS_PORT}, '', 0, limit, 'COPY', 'REPLACE', 'AUTH2', '{names.MOVE_USER}',
-      password, 'KEYS', unpack(keys, first, math.min(first + 99, #keys)))
+    local reply = redis.pcall('MIGRATE', host, {names.TLS_PORT}, '', 0, limit, 'COPY', 'REPLACE', 'AUTH2',
+      '{names.MOVE_USER}', password, 'KEYS', unpack(keys, first, math.min(first + 99, #keys)))
+    -- A server that is sent too large a key closes the connection, and gives no reason.
+    if reply.err then return largest > safe_bytes and {{copied, change_count(), 1}} or reply end
     now = now_ms()
   end
   copied = copied + 1
@@ -119,13 +124,17 @@ def count_keys(slots: Slots) -> Words:
     return "EVAL", _COUNT, 0, str(slots)
 
 
-def copy(slots: Slots, opened: Slots, host: str, password: str, *, budget_ms: int, limit_ms: int) -> Words:
+def copy(
+    slots: Slots, opened: Slots, host: str, password: str, *, budget_ms: int, limit_ms: int, safe_bytes: int
+) -> Words:
     """Returns the command that copies the keys of the lowest slots to the server at `host`, which imports `opened`.
 
-    It begins no further slot after `budget_ms`, and gives up on a slot after `limit_ms`. It replies with the number of
-    slots that it has copied in full, the source's change count, and 1 if it gave up on the next slot.
+    It begins no further slot after `budget_ms`. It gives up on a slot after `limit_ms`, or if the copy fails and the
+    slot has a key of more than `safe_bytes`. It replies with the number of slots that it has copied in full, the
+    source's change count, and 1 if it gave up on the next slot.
     """
-    return "EVAL", _COPY, 0, str(slots), str(opened), host, _SLOW_LOG_PADDING + password, budget_ms, limit_ms
+    login = (host, _SLOW_LOG_PADDING + password)
+    return "EVAL", _COPY, 0, str(slots), str(opened), *login, budget_ms, limit_ms, safe_bytes
 
 
 def release(slots: Slots, change_count: str, target_id: str, target_epoch: int) -> Words:

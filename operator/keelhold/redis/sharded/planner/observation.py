@@ -162,7 +162,7 @@ class ClusterObservation:
     heavy_slots: Slots = NO_SLOTS
     """The slots that were left out of a move because they have many keys. They move only if their shard is removed."""
     oversized_slots: Slots = NO_SLOTS
-    """The slots that could not be copied within the time for which a primary may be blocked."""
+    """The slots that would block a primary for too long, or have a key that is too large for the target's buffers."""
     seconds_since_move: float = 0.0
     """The seconds since this leader last handed slots over, or else since it began to coordinate the cluster."""
     is_gossip_overdue: bool = False

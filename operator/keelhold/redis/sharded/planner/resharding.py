@@ -128,9 +128,9 @@ def _avoided(seen: ClusterObservation, shard: Shard) -> Slots:
 
 def _report_oversized(seen: ClusterObservation, report: Report) -> Report:
     message = (
-        f"These slots have not moved, because copying one would block its shard for more than half of "
-        f"spec.failover.afterSeconds: {seen.oversized_slots}. Raise that field for the time of the move, delete keys "
-        "from those slots, or raise spec.shards again."
+        "Copying a slot may block its shard for at most half of spec.failover.afterSeconds, and each key must fit in "
+        f"a third of spec.config.maxmemory-clients. These slots are too large for that: {seen.oversized_slots}. Raise "
+        "those fields for the time of the move, delete keys from those slots, or raise spec.shards again."
     )
     return replace(report, reason=Reason.SLOT_TOO_LARGE, message=message, needs_attention=True)
 

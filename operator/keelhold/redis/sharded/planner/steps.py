@@ -102,8 +102,9 @@ Chain = tuple[Step, ...]
 
 def describe(step: Step) -> str:
     """Returns the class name of the step, followed by the member or the shard that it acts on."""
-    subject = getattr(step, "member", None) or getattr(step, "shard", None) or getattr(step, "source", "")
-    return f"{type(step).__name__} {subject}"
+    if isinstance(step, Move):
+        return f"Move from {step.source} to {step.target}"
+    return f"{type(step).__name__} {step.member if isinstance(step, Meet | Forget) else step.shard}"
 
 
 @dataclass(frozen=True)
