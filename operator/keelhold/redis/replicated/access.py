@@ -4,13 +4,12 @@ A problem with a user or a certificate does not fail a step, because the pods mu
 `combined_outcome` reports it in the condition Ready instead.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Protocol
 
 from keelhold.api.access import TlsStatus
-from keelhold.api.base import Json
 from keelhold.api.cluster import RedisCluster
 from keelhold.api.redis import OWN_SERVICES, Redis, RedisStatus
 from keelhold.reasons import Reason
@@ -18,7 +17,7 @@ from keelhold.redis import names
 from keelhold.redis.manifests.certificates import Certificates
 from keelhold.redis.manifests.connection import ConnectionInfo
 from keelhold.redis.replicated.context import ReconcileContext
-from keelhold.redis.replicated.restore import local_source_name
+from keelhold.redis.replicated.restore import secret_of_source
 from keelhold.redis.servers.interface import ServerSet
 from keelhold.redis.tls.loading import load_certificates
 from keelhold.redis.tls.sync import DesiredTls, TlsSync
@@ -26,7 +25,7 @@ from keelhold.redis.users.desired import DesiredUser, DesiredUsers
 from keelhold.redis.users.storing import store_credentials
 from keelhold.redis.users.sync import UserSync
 from keelhold.runtime.conditions import RECONCILE_AT
-from keelhold.runtime.kinds import SECRET, SERVICE
+from keelhold.runtime.kinds import SERVICE
 from keelhold.runtime.objects import Key, timestamp
 from keelhold.runtime.outcome import Done, Halt, Trouble, Waiting
 from keelhold.runtime.reconciler import Attempt
@@ -84,7 +83,7 @@ async def store_users(context: ReconcileContext) -> UserSync:
     desired = await DesiredUsers.of(
         context.cluster, context.servers, default, redis_users, allows_config_get=context.platform.allows_config_get
     )
-    source_secret = _secret_of_restore_source(context, names.credentials_secret)
+    source_secret = secret_of_source(context.redis, context.cluster.cache, names.credentials_secret)
     return await store_credentials(context.servers, desired, source_secret, is_hibernated=spec.hibernated)
 
 
@@ -97,7 +96,7 @@ async def store_certificates(context: ReconcileContext) -> Trouble | None:
         _dns_names(context),
         context.platform.certificate_seconds,
         import_ca_secret=import_tls.ca_secret if import_tls else None,
-        source_ca_secret=_secret_of_restore_source(context, names.authority_secret),
+        source_ca_secret=secret_of_source(context.redis, context.cluster.cache, names.authority_secret),
     )
     return await TlsSync(context.servers, desired).store()
 
@@ -163,12 +162,6 @@ def combined_outcome(
     if warnings not in context.resource.status.condition("Ready").message:
         context.servers.emit(Reason.CHECK_SECRET, warnings, warning=True)
     return replace(members, message=f"{members.message} {warnings}".strip())
-
-
-def _secret_of_restore_source(context: ReconcileContext, secret_name: Callable[[str], str]) -> Json | None:
-    cache, namespace = context.cluster.cache, context.redis.metadata.namespace
-    source = local_source_name(context.redis, cache)
-    return cache.get(SECRET, Key(namespace, secret_name(source))) if source else None
 
 
 def _dns_names(context: ReconcileContext) -> list[str]:

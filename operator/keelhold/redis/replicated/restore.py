@@ -5,9 +5,11 @@ that member becomes the primary, and the data gets a new dataset ID. A shard of 
 slots, and waits for the other shards before it starts.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from keelhold.api.backup import RedisBackup
+from keelhold.api.base import Json
 from keelhold.api.cluster import RedisCluster
 from keelhold.api.recovery import Bootstrap, BootstrapStatus, Source
 from keelhold.api.redis import Redis, ShardRestore
@@ -26,7 +28,7 @@ from keelhold.redis.servers.dependents import kind_of, redis_of
 from keelhold.redis.stored import StoredRedis
 from keelhold.runtime.cache import Cache
 from keelhold.runtime.drift import digest
-from keelhold.runtime.kinds import JOB, POD
+from keelhold.runtime.kinds import JOB, POD, SECRET
 from keelhold.runtime.objects import Key, timestamp
 from keelhold.runtime.outcome import Halt, Stalled, Waiting
 from keelhold.runtime.views import ObjectView
@@ -75,6 +77,12 @@ def restore_store(context: ReconcileContext) -> Store | None:
     if bootstrap is None or bootstrap.external or context.has_started:
         return None
     return _RestoreRequest(context, bootstrap).store_and_task()[0]
+
+
+def secret_of_source(redis: Redis | RedisCluster, cache: Cache, secret_name: Callable[[str], str]) -> Json | None:
+    """Returns a Secret of the object that this one is restored from, if that was in the same namespace."""
+    source = local_source_name(redis, cache)
+    return cache.get(SECRET, Key(redis.metadata.namespace, secret_name(source))) if source else None
 
 
 def local_source_name(redis: Redis | RedisCluster, cache: Cache) -> str | None:

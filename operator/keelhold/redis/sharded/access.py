@@ -7,15 +7,15 @@ from keelhold.reasons import Reason
 from keelhold.redis import names
 from keelhold.redis.manifests import services
 from keelhold.redis.manifests.connection import ConnectionInfo
-from keelhold.redis.replicated.restore import local_source_name
+from keelhold.redis.replicated.restore import secret_of_source
 from keelhold.redis.sharded.context import ClusterContext
 from keelhold.redis.tls.loading import load_certificates
 from keelhold.redis.tls.sync import DesiredTls, TlsSync
 from keelhold.redis.users.desired import DesiredUser, DesiredUsers
 from keelhold.redis.users.storing import store_credentials
 from keelhold.redis.users.sync import UserSync
-from keelhold.runtime.kinds import SECRET, SERVICE
-from keelhold.runtime.objects import Key, timestamp
+from keelhold.runtime.kinds import SERVICE
+from keelhold.runtime.objects import timestamp
 from keelhold.runtime.outcome import Halt, Trouble, Waiting
 
 _NAME_RECHECK_SECONDS = 5.0
@@ -36,9 +36,7 @@ async def store_users(context: ClusterContext) -> UserSync:
     desired = await DesiredUsers.of(
         context.cluster, servers, default, redis_users, allows_config_get=context.platform.allows_config_get
     )
-    cache, namespace = context.cluster.cache, context.resource.metadata.namespace
-    source = local_source_name(context.resource, cache)
-    source_secret = cache.get(SECRET, Key(namespace, names.credentials_secret(source))) if source else None
+    source_secret = secret_of_source(context.resource, context.cluster.cache, names.credentials_secret)
     return await store_credentials(servers, desired, source_secret, is_hibernated=spec.hibernated)
 
 
