@@ -14,29 +14,12 @@ from keelhold.api.backup import RedisBackup
 from keelhold.archive.clients import client_for
 from keelhold.resp.slots import even_share
 from keelhold.runtime.kinds import CLAIM, NETWORK_POLICY, POD
-from keelhold.runtime.objects import condition_of, dig, is_deleting, timestamp, uid_of
+from keelhold.runtime.objects import condition_of, dig, is_deleting, uid_of
 from tests.support.cli import back_up, invoke
-from tests.support.data import end_second, fill
+from tests.support.data import fill
+from tests.support.sharding import contents, ended_second, write
 
 UNVERIFIED = {"verify": {"enabled": False}}
-
-
-def write(cluster, prefix, count=200):
-    values = {f"{prefix}:{number}": str(number) for number in range(count)}
-    cluster.client().mset_nonatomic(values)
-    return values
-
-
-def contents(cluster):
-    """Returns the keys and values of all shards. A key in a slot that its shard does not own would be listed twice."""
-    client = cluster.client()
-    keys = sorted(client.scan_iter(count=1000))
-    return list(zip(keys, client.mget_nonatomic(keys), strict=True))
-
-
-def ended_second(cluster):
-    shard = cluster.shard(0)
-    return timestamp(end_second(shard.client(shard.address_of(shard.primary))))
 
 
 def test_a_redis_grows_into_a_cluster_whose_backup_fills_other_shards(new_group, new_cluster, store):

@@ -2,6 +2,8 @@
 
 from hack.testkit.cluster_writer import ClusterWriter
 from hack.testkit.handle import eventually
+from keelhold.runtime.objects import timestamp
+from tests.support.data import end_second
 
 # A move needs a round trip for each slot that has keys, which is slow on a busy machine. So the keys are in few slots.
 KEYS = {f"key:{number}": str(number) for number in range(200)}
@@ -31,6 +33,24 @@ def stored_keys(cluster):
     """Returns the number of keys on all primaries, which includes any copy in a slot that a shard does not own."""
     clients = (shard.client(shard.address_of(shard.primary)) for shard in cluster.shards())
     return sum(client.info("keyspace").get("db0", {}).get("keys", 0) for client in clients)
+
+
+def write(cluster, prefix, count=200):
+    values = {f"{prefix}:{number}": str(number) for number in range(count)}
+    cluster.client().mset_nonatomic(values)
+    return values
+
+
+def contents(cluster):
+    """Returns the keys and values of all shards. A key in a slot that its shard does not own would be listed twice."""
+    client = cluster.client()
+    keys = sorted(client.scan_iter(count=1000))
+    return list(zip(keys, client.mget_nonatomic(keys), strict=True))
+
+
+def ended_second(cluster):
+    shard = cluster.shard(0)
+    return timestamp(end_second(shard.client(shard.address_of(shard.primary))))
 
 
 def wait_for_move(cluster):
