@@ -94,7 +94,7 @@ def test_a_new_default_image_leaves_a_running_group_alone():
 def test_a_new_shard_starts_on_the_image_of_the_others_and_tries_a_requested_one_only_after_that():
     spec = {"image": "untried", "shard": {"cluster": "shop", "initialImage": "running"}}
     started = {"image": "running", "dataFormat": 11}
-    passed = started | {"imageTrial": {"image": "untried", "passed": True}}
+    passed = started | {"imageTrial": {"image": "untried", "revision": "a", "passed": True}}
     images = [PLATFORM.image_of(redis(status=status, **spec)) for status in ({}, {"image": "running"}, started, passed)]
     assert images == ["running", "running", "running", "untried"]
 
