@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from hack.testkit.handle import eventually
-from keelhold.redis.names import MOVE_USER, OPERATOR_USER
+from keelhold.redis.names import MOVE_USER, TLS_PORT
 from keelhold.redis.sharded.coordinator import scripts
 from keelhold.resp.slots import Slots
 from tests.support.sharding import KEYS, fill, stored_keys, wait_for_move, writing, wrong_keys
@@ -89,7 +89,8 @@ def test_a_move_survives_the_loss_of_either_primary_and_of_the_operator_and_is_r
 
 
 def test_a_slot_with_many_keys_stays_and_a_shard_is_kept_if_its_data_does_not_fit(sharded):
-    sharded.create(shards=1, size=1, config={"maxmemory": "40mb"}).wait_until_ready()
+    patience = {"afterSeconds": 60}  # A slot whose copy takes more than half of this counts as too large to move.
+    sharded.create(shards=1, size=1, config={"maxmemory": "40mb"}, failover=patience).wait_until_ready()
     fill_tag = "for i = 1, ARGV[1] do redis.call('SET', KEYS[1] .. i, string.rep('x', ARGV[2])) end"
     with sharded.client() as client:
         client.eval(fill_tag, 1, "{a}", 12_000, 1500)
@@ -132,13 +133,14 @@ def test_a_key_that_the_target_refuses_is_reported_and_moves_once_it_has_room(sh
 
 
 def test_moves_that_keep_failing_are_reported_with_their_cause(sharded):
-    source = sharded.create(shards=2, size=1).wait_until_ready().shard(1)
-    with sharded.client() as client, source.admin(source.primary) as admin:
+    target, source = sharded.create(shards=2, size=1).wait_until_ready().shards()
+    with sharded.client() as client, target.admin(target.primary) as admin:
         client.set("{a}", 1)
-        admin.execute_command("ACL", "SETUSER", OPERATOR_USER, "-migrate")
+        # Only MIGRATE uses this port. A fault in the ACL would not last, because each new connection resets the users.
+        admin.config_set("tls-port", TLS_PORT + 1)
         sharded.edit(shards=1)
         assert f"Move from {source.name} to {sharded.name}.0 failed" in sharded.wait_for("StepFailing")["message"]
-        admin.execute_command("ACL", "SETUSER", OPERATOR_USER, "+migrate")
+        admin.config_set("tls-port", TLS_PORT)
     assert (sharded.wait_until_ready().slot_counts(), stored_keys(sharded)) == ([16384], 1)
 
 
