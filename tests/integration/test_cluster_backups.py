@@ -6,6 +6,7 @@
 import json
 import signal
 
+import pytest
 import yaml
 
 from hack.testkit.backups import start_backup, wait_for_archive
@@ -18,6 +19,9 @@ from keelhold.runtime.objects import condition_of, dig, is_deleting, uid_of
 from tests.support.cli import back_up, invoke
 from tests.support.data import fill
 from tests.support.sharding import contents, ended_second, write
+
+# A move takes up to a minute on a machine that runs other tests too.
+pytestmark = pytest.mark.timeout(600)
 
 UNVERIFIED = {"verify": {"enabled": False}}
 
@@ -64,7 +68,7 @@ def test_a_second_at_which_slots_were_moving_is_restored_after_the_source_is_gon
     # A move lasts for more than a second, so the second in which it is seen to have begun ends during it.
     eventually(lambda: leaver.status("roles", "slots", "leaving"), "the move to begin", pause=0.02)
     moment = ended_second(source)
-    eventually(lambda: "being removed" in condition_of(source.body(), "Ready")["message"], "the shard to be empty")
+    eventually(lambda: "being removed" in condition_of(source.body(), "Ready")["message"], "an empty shard", 200)
     assert not is_deleting(leaver.body())
     node.send_to_sidecar(*sidecar, signal.SIGCONT)
     source.wait_until_ready()

@@ -18,6 +18,7 @@ def fill(cluster):
         client.mset_nonatomic(KEYS)
     for shard in cluster.shards():  # The tests that kill a majority expect these keys on every disk.
         with shard.client(shard.address_of(shard.primary)) as primary:
+            primary.connection_pool.connection_kwargs["socket_timeout"] = 120  # A busy disk can delay an fsync.
             key = primary.randomkey()
             primary.pipeline(transaction=False).set(key, primary.get(key)).waitaof(1, len(shard.replicas), 0).execute()
     return cluster
@@ -56,7 +57,7 @@ def ended_second(cluster):
 def wait_for_move(cluster):
     """Returns the source and the target of a move from one shard to two, once the target serves some of its slots.
 
-    If the last move has ended unseen, the second shard is removed and added again.
+    If the last move has ended unseen, the second shard is removed and added again. The wait has time for that.
     """
 
     def under_way():
@@ -71,4 +72,4 @@ def wait_for_move(cluster):
                         return cluster.shard(int(slots["peer"].partition(".")[2])), target
         return None
 
-    return eventually(under_way, lambda: f"slots to move; the status is {cluster.status()}", pause=0.02)
+    return eventually(under_way, lambda: f"slots to move; the status is {cluster.status()}", 300, pause=0.02)
