@@ -103,7 +103,9 @@ def test_a_function_that_blocks_a_replica_is_killed_even_by_a_new_leader(busy, o
     assert "login" not in str(busy.events())
 
 
-def test_a_reconcile_whose_command_times_out_keeps_the_connection(busy, node):
+def test_a_reconcile_whose_command_times_out_keeps_the_connection(busy, node, audit):
+    # A new leader may still be logging in and setting the users, which must close the connection if it times out.
+    wait_until_writes_stop(audit)
     replica = busy.replicas[0]
     admin = busy.admin(replica)
     before = operator_connections(admin)
