@@ -39,10 +39,15 @@ def named_by(group, member, name="mymaster", **login):
     return found and found[0]
 
 
+def first_named_by(group, member):
+    """Returns the first primary that the sidecar names. It names none while a stall keeps it from reading a quorum."""
+    return eventually(lambda: named_by(group, member), f"the sidecar of {member} to name a primary")
+
+
 def started(group, **spec):
     group.create(**{"size": 3, "sentinel": ENABLED} | spec).wait_until_ready()
     for member in members(group):
-        eventually(lambda member=member: named_by(group, member), f"the sidecar of {member}")
+        first_named_by(group, member)
     return group
 
 
@@ -105,7 +110,7 @@ def test_every_sidecar_announces_a_switchover_and_a_failover(group, node):
         expected = f"mymaster {group.address_of(old)} 6379 {group.address_of(new)} 6379"
         assert [subscriber.get_message(timeout=30)["data"] for subscriber in subscribers] == [expected] * 3
         # The last of these sidecars has lost its own member.
-        assert [named_by(group, member) for member in members(group)] == [group.address_of(new)] * 3
+        assert [first_named_by(group, member) for member in members(group)] == [group.address_of(new)] * 3
 
 
 def test_it_answers_without_the_operator_but_never_names_a_fenced_primary(group, node, operator):
@@ -113,7 +118,7 @@ def test_it_answers_without_the_operator_but_never_names_a_fenced_primary(group,
     address = group.address_of(primary)
     operator.stop()
     node.kill(group.namespace, first, hold=True)
-    assert [named_by(group, member) for member in members(group)] == [address] * 3
+    assert [first_named_by(group, member) for member in members(group)] == [address] * 3
     node.kill(group.namespace, second, hold=True)
     with pytest.raises(redis.ResponseError, match="NOREPLICAS"):
         group.client(address).set("key", 1)
