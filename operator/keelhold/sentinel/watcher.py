@@ -28,6 +28,8 @@ _SHORTEST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS, _PAUSE_GROWTH = 0.01, 0.5, 0.02
 _PAUSE_AFTER_FAILURE_SECONDS = 0.05
 # In a group with no fence, the other members get this long to show that there is a newer primary.
 _OBJECTION_SECONDS = 0.25
+# A primary that was not found for as long as a failover takes may have been replaced, so the others then get longer.
+_SHORTEST_FAILOVER_SECONDS, _LONG_OBJECTION_SECONDS = 2.0, 1.0
 # Another pod can get the address of a deleted member, and should not be sent the sidecar's password for long.
 _FORGET_SECONDS = 10.0
 _LOOKUP_SECONDS = 5.0
@@ -82,7 +84,7 @@ class Watcher:
                     async with asyncio.timeout(_OBJECTION_SECONDS):
                         await self._has_read.wait()
                 if roles := self._roles_since(since):
-                    self._note(roles)
+                    self._note(roles, since)
                     return roles
             return None
         finally:
@@ -100,13 +102,21 @@ class Watcher:
         primary = serving_primary([m for m in fresh if not (m.is_primary and (m.run_id, m.epoch) in self._replaced)])
         if primary is None or not self._mounts.settings().has_started:
             return None
-        is_awaiting = any(peer.read_at < since and (peer.member or not peer.read_at) for peer in peers)
-        if not primary.fence and is_awaiting and time.monotonic() < since + _OBJECTION_SECONDS:
+        if not primary.fence and self._awaits_objection(primary, since):
             return None
         return Roles(primary, replicas_of(primary, self.members))
 
-    def _note(self, roles: Roles) -> None:
-        before, self.last_roles, self._found_at = self.last_roles, roles, time.monotonic()
+    def _awaits_objection(self, primary: Member, since: float) -> bool:
+        """True while a member that has not been read since then could still show that there is a newer primary."""
+        unread, waited = [peer for peer in self._peers.values() if peer.read_at < since], time.monotonic() - since
+        is_same = self.last_roles is not None and self.last_roles.primary.run_id == primary.run_id
+        if is_same and since - self._found_at >= _SHORTEST_FAILOVER_SECONDS:
+            # A failed read proves nothing here, because this sidecar may have been frozen in the middle of it.
+            return bool(unread) and waited < _LONG_OBJECTION_SECONDS
+        return any(peer.member or not peer.read_at for peer in unread) and waited < _OBJECTION_SECONDS
+
+    def _note(self, roles: Roles, since: float) -> None:
+        before, self.last_roles, self._found_at = self.last_roles, roles, max(self._found_at, since)
         for member in (*self.members, *([before.primary] if before else ())):
             is_former = (
                 member.is_primary and member.run_id != roles.primary.run_id and member.epoch < roles.primary.epoch
