@@ -89,7 +89,9 @@ def test_no_member_starts_until_every_shard_is_restored_from_the_same_backup(new
     source.client(source.address_of(source.primary)).pipeline(False).execute_command("SELECT", 3).set("a", 1).execute()
     bad = start_backup(source)
     bad.wait_for("Completed")
-    sharded.create(shards=2, size=1, bootstrap={"backup": {"name": bad.name}})
+    sharded.create(shards=2, size=1, bootstrap={"backup": {"name": "mistyped"}})
+    eventually(lambda: "mistyped" in condition_of(sharded.body(), "Ready").get("message", ""), "the refusal")
+    sharded.edit(bootstrap={"backup": {"name": bad.name}})
     assert "keys in the databases 3, but" in sharded.wait_for("TooFewDatabases")["message"]
 
     # A PVC that is being deleted keeps the second shard from being restored.
@@ -103,6 +105,7 @@ def test_no_member_starts_until_every_shard_is_restored_from_the_same_backup(new
     sharded.edit(shards=1)
     sharded.kube.patch(CLAIM, sharded.namespace, blocked, {"metadata": {"finalizers": None}})
     assert (contents(sharded.wait_until_ready()), uid_of(first.body()) != discarded) == (sorted(values.items()), True)
+    assert sharded.password == source.password
 
     sharded.delete()
     sharded.create(shards=2, size=1, bootstrap={"backup": {"name": good.name}}, persistence={"whenDeleted": "Delete"})
@@ -149,12 +152,21 @@ def test_a_backup_holds_a_resharding_and_the_schedule_and_the_final_backup_cover
     dataset_id = sharded.status("backup", "id")
     annotations = (dig(pvc, "metadata", "annotations") for pvc in sharded.children(CLAIM).values())
     assert [each["keelhold.io/cluster-dataset"] for each in annotations] == [dataset_id] * 2
+    lingering = (CLAIM, sharded.namespace, f"{sharded.name}.0-0")
+    kube.patch(*lingering, {"metadata": {"finalizers": ["example.com/test"]}})
     sharded.delete()
     (final,) = backups_from("final")
     assert (final.status("verification"), final.status("snapshot", "shards")) == (
         {"result": "Passed", "keys": len(values)},
         2,
     )
+    # A new cluster of this name is empty, so the earlier backups must not become its own.
+    sharded.create(shards=1, size=1, persistence={"whenDeleted": "Delete"})
+    new_uid = uid_of(sharded.body())
+    eventually(lambda: new_uid in str(sharded.shard(0).body()), "a new shard")
+    assert dig(sharded.shard(0).body(), "spec", "shard", "datasetId") != dataset_id
+    kube.patch(*lingering, {"metadata": {"finalizers": None}})
+    sharded.wait_until_ready().delete()
     eventually(lambda: not sharded.children(CLAIM), "the PVCs to be deleted")
     final.edit(deletionPolicy="Delete")
     eventually(lambda: final.body()["metadata"].get("finalizers"), "the backup's finalizer")

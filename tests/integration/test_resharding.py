@@ -43,7 +43,9 @@ def test_every_kind_of_key_and_every_acknowledged_write_moves_to_a_new_shard(sha
 
     assert (progress["shards"], progress["totalSlots"], sharded.status("resharding")) == (2, 8192, None)
     assert [each["slots"] for each in sharded.status("shards")] == ["0-8191", "8192-16383"]
-    assert (writer.lost(writer.acknowledged), wrong_keys(sharded), writer.errors) == ([], [], {})
+    assert (writer.lost(writer.acknowledged), wrong_keys(sharded)) == ([], [])
+    # Cluster clients retry these two, which they get only if a handover stalls. ASK and TRYAGAIN must never occur.
+    assert writer.errors.keys() <= {"ClusterDownError", "MovedError"}
     assert stored_keys(sharded) == len(KEYS) + len(keys) + len(writer.acknowledged)
     with sharded.client() as client:
         assert dumps(client, keys) == before

@@ -2,6 +2,7 @@
 
 import re
 import signal
+from contextlib import suppress
 
 import pytest
 import redis
@@ -12,6 +13,7 @@ from keelhold.api.redis import Redis
 from keelhold.api.user import RedisUser
 from keelhold.resp.slots import READ_MARKER, SlotMarker, Slots
 from keelhold.runtime.kinds import CLAIM, POD, SECRET, SERVICE
+from keelhold.runtime.objects import condition_of
 from keelhold.runtime.secrets import value_of
 from tests.support.sharding import fill, wrong_keys
 
@@ -124,6 +126,37 @@ def test_the_slots_of_a_lost_shard_are_served_again_only_after_a_person_has_acce
         assert {client.keyslot(key) >= 8192 for key in wrong_keys(sharded)} == {True}
         assert client.set("key:1", "again")
     assert lose_shard() != message  # The annotation does not accept a second loss.
+
+
+def test_a_full_shard_does_not_keep_an_edit_from_the_others_and_a_held_edit_names_the_cluster(sharded):
+    full, other = sharded.create(shards=2, size=1, config={"maxmemory": "20mb"}).wait_until_ready().shards()
+
+    def write_until_refused():
+        with suppress(redis.OutOfMemoryError), full.client(full.address_of(full.primary)) as client:
+            for number in range(100):
+                client.setrange(f"{{b}}{number}", 2**19, "x")
+        return condition_of(sharded.body(), "Ready")["reason"] == "MemoryFull"
+
+    eventually(write_until_refused, "the status to say that the memory is full")
+    sharded.edit(config={"slowlog-max-len": 77})
+    with other.admin(other.primary) as admin:
+        eventually(lambda: admin.config_get("slowlog-max-len") == {"slowlog-max-len": "77"}, "the other shard's turn")
+
+    sharded.edit(config={"maxmemory": "10mb"})
+    generation = sharded.body()["metadata"]["generation"]
+    advice = f" rediscluster {sharded.name} keelhold.io/confirm-memory-change={generation}`"
+    assert advice in sharded.wait_for("MemoryChangeHeld")["message"]
+
+
+def test_a_cluster_that_is_created_paused_ignores_the_requests_in_its_manifest(sharded, kube):
+    request = {"keelhold.io/replace": f"{sharded.name}.0-0"}
+    metadata = {"annotations": request}
+    kube.create(
+        sharded.kind, sharded.namespace, sharded.name, metadata=metadata, spec={"shards": 1, "size": 1, "paused": True}
+    )
+    eventually(lambda: sharded.status("observedGeneration"), "the first status")
+    sharded.edit(paused=False)
+    assert "keelhold.io/replace" not in sharded.wait_until_ready().shard(0).body()["metadata"]["annotations"]
 
 
 def test_a_slot_marker_that_a_client_has_written_is_replaced(sharded):

@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import dataclass
 from functools import cached_property
 
+from keelhold.api.cluster import RedisCluster
 from keelhold.api.redis import Redis, count_databases
 from keelhold.api.roles import RoleRecord
 from keelhold.redis import names
@@ -24,6 +25,7 @@ from keelhold.redis.servers.interface import ServerSet
 from keelhold.redis.users.reconciler import UserReconciler
 from keelhold.runtime.children import Children
 from keelhold.runtime.cluster import Cluster
+from keelhold.runtime.objects import Key
 from keelhold.runtime.reconciler import Attempt
 from keelhold.workloads.claims import Claims
 from keelhold.workloads.expansion import grown_size_of
@@ -151,6 +153,15 @@ class ReconcileContext:
         primary = self.primary_pod
         running = count_databases(primary.parameters.get("databases")) if primary else 0
         return max(self.redis.status.databases or 0, running, *map(count_databases, recorded))
+
+    def command_to_confirm(self, annotation: str) -> str:
+        """Returns the kubectl command that confirms the current spec. For a shard, it annotates the RedisCluster."""
+        metadata = self.redis.metadata
+        kind, name, generation = "redis", metadata.name, metadata.generation
+        shard = self.redis.spec.shard
+        if shard and (owner := self.cluster.cache.get(RedisCluster.kind, Key(metadata.namespace, shard.cluster))):
+            kind, name, generation = "rediscluster", shard.cluster, owner["metadata"]["generation"]
+        return f"kubectl annotate --overwrite -n {metadata.namespace} {kind} {name} {annotation}={generation}"
 
     def is_outdated(self, pod: MemberPod) -> bool:
         """True if the pod must be replaced, because the spec has changed or the user has asked for a restart."""

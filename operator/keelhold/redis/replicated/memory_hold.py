@@ -103,12 +103,9 @@ def _describe_policy(running: RedisSpec, wanted: RedisSpec) -> str:
 
 
 def _message(context: ReconcileContext, problem: str) -> str:
-    metadata, used = context.redis.metadata, shown_usage(context)
+    used = shown_usage(context)
     usage = "" if used is None else f"The primary's last measured memory use is about {mebibytes(used)}. "
-    command = (
-        f"kubectl annotate --overwrite -n {metadata.namespace} redis {metadata.name} "
-        f"{names.CONFIRM_MEMORY_CHANGE}={metadata.generation}"
-    )
+    command = context.command_to_confirm(names.CONFIRM_MEMORY_CHANGE)
     return (
         f"The change of the memory settings is held. {usage}{problem} Undo the change, allow more memory, or delete "
         f"keys. To go ahead anyway, run `{command}`."

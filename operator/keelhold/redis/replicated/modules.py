@@ -31,7 +31,7 @@ async def guard_modules(context: ReconcileContext) -> None:
         message = (
             f"These modules are still loaded, although spec.modules no longer lists them: "
             f"{', '.join(module.path for module in held)}. A server cannot load the keys of a module that it lacks. "
-            "Add them again. Or, if no key and no client needs them or the image now loads them itself, set the "
-            f"annotation {names.CONFIRM_MODULE_REMOVAL}={redis.metadata.generation}."
+            "Add them again. Or, if no key and no client needs them or the image now loads them itself, run "
+            f"`{context.command_to_confirm(names.CONFIRM_MODULE_REMOVAL)}`."
         )
         raise Halt(Stalled(Reason.MODULE_REMOVAL_HELD, message))

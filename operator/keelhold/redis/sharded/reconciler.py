@@ -32,7 +32,7 @@ from keelhold.runtime.kinds import NETWORK_POLICY, POD, SECRET, SERVICE
 from keelhold.runtime.objects import Key, condition_of
 from keelhold.runtime.outcome import Outcome, Stalled, Undecided
 from keelhold.runtime.reconciler import Attempt, Mapping, Reconciler
-from keelhold.runtime.steps import run_steps, step
+from keelhold.runtime.steps import Step, run_steps, step
 from keelhold.runtime.watches import Watch
 from keelhold.workloads.claims import FINALIZER
 
@@ -50,8 +50,21 @@ STEPS = (
     step(requests.pass_on_requests),
     step(requests.spread_primaries, after=requests.pass_on_requests),
 )
+# The passwords depend on what was restored, so they are stored only afterwards.
+STEPS_WHILE_RESTORING = (
+    step(access.check_name),
+    step(restore.track_restore, after=access.check_name),
+    step(shards.ensure_shards, after=restore.track_restore),
+    step(ensure_backup_policies, after=access.check_name),
+    step(shards.remove_empty_shards, after=shards.ensure_shards),
+    step(requests.ignore_initial_requests),
+)
 # The shards must learn that they are paused.
-STEPS_WHILE_PAUSED = (step(access.check_name), step(shards.ensure_shards, after=access.check_name))
+STEPS_WHILE_PAUSED = (
+    step(access.check_name),
+    step(shards.ensure_shards, after=access.check_name),
+    step(requests.ignore_initial_requests),
+)
 
 
 class ClusterReconciler(Reconciler[RedisCluster]):
@@ -94,7 +107,7 @@ class ClusterReconciler(Reconciler[RedisCluster]):
         shared = (self._coordinators.loops, self._users, self._wakeups)
         context = ClusterContext(resource, attempt, self._cluster, self._platform, coordinator, *shared)
         with reading_referenced_secrets(context):
-            steps = STEPS_WHILE_PAUSED if resource.spec.paused else STEPS
+            steps = _steps_for(context)
             results = await run_steps((*steps, step(self._manage_backups)), context)
         if (snapshot := coordinator.snapshot) is None or snapshot.generation != resource.metadata.generation:
             return Undecided()  # The coordinator's first report on this generation triggers another reconcile.
@@ -102,7 +115,7 @@ class ClusterReconciler(Reconciler[RedisCluster]):
         outcome = restore.trouble_of_restore(context) or status.shards_outcome(
             context, snapshot.report, results[shards.ensure_shards]
         )
-        if resource.spec.paused or isinstance(outcome, Stalled):
+        if steps is not STEPS or isinstance(outcome, Stalled):
             return outcome
         return combined_outcome(
             context,
@@ -121,6 +134,12 @@ class ClusterReconciler(Reconciler[RedisCluster]):
 
     async def finalize(self, attempt: Attempt) -> Outcome:
         return await finalize_cluster(self._cluster, self._inventory, attempt)
+
+
+def _steps_for(context: ClusterContext) -> Sequence[Step[ClusterContext]]:
+    if context.resource.spec.paused:
+        return STEPS_WHILE_PAUSED
+    return STEPS_WHILE_RESTORING if restore.is_under_way(context) else STEPS
 
 
 def _cluster_of(redis: Json) -> list[Key]:

@@ -22,6 +22,12 @@ _SPREAD_SUFFIX = "@spread-"
 _SPREAD_AFTER_SECONDS = 30
 
 
+async def ignore_initial_requests(context: ClusterContext) -> None:
+    """Marks the requests that a new RedisCluster was created with as handled, as `pass_on_requests` does."""
+    if context.resource.status.observed_generation is None:
+        await pass_on_requests(context)
+
+
 async def pass_on_requests(context: ClusterContext) -> None:
     """Copies each new value of a request annotation to the shard of the member that it names, which then acts on it."""
     status, shards = context.resource.status, context.shards()

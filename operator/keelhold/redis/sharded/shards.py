@@ -103,8 +103,23 @@ def _is_updating(context: ClusterContext, shard: StoredRedis) -> bool:
     pods = cached_pods(context.cluster.children(Redis.kind, shard.body), shard.name).values()
     if restart and any(pod.annotations.get(names.RESTART) != restart for pod in pods):
         return True
+    if shard.ready_reason == Reason.MEMORY_FULL:  # That can last for good, and it hides the reason Updating.
+        return not _has_applied_its_spec(context, shard)
     # A shard that waits for its slots may be waiting for the other shards to be corrected.
     return shard.has_started and not is_ready(shard) and shard.ready_reason != Reason.WAITING_FOR_SLOTS
+
+
+def _has_applied_its_spec(context: ClusterContext, shard: StoredRedis) -> bool:
+    loop = context.supervisor.loop_of(shard.body)
+    seen = loop.last_pass.seen if loop and loop.last_pass else None
+    return (
+        condition_of(shard.body, "Ready")["observedGeneration"] == shard.generation
+        and shard.status.image_trial is None
+        and seen is not None
+        and seen.serving_primary is not None
+        and seen.all_in_sync(seen.wanted, seen.serving_primary)
+        and not any(member.needs_new_pod for member in seen.members.values())
+    )
 
 
 async def _pass_on_confirmations(context: ClusterContext, shard: StoredRedis) -> None:

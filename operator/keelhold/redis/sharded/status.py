@@ -1,5 +1,7 @@
 """Reports a RedisCluster's shards and slots in status, and decides its conditions."""
 
+from dataclasses import replace
+
 from keelhold.api.base import Condition
 from keelhold.api.cluster import RedisClusterStatus, Resharding, ShardStatus
 from keelhold.api.quantity import parse_quantity
@@ -45,14 +47,14 @@ def shards_outcome(context: ClusterContext, report: Report, awaiting_update: lis
     slots = Waiting(report.reason, report.message, needs_attention=report.needs_attention)
     if report.needs_attention and not spec.hibernated:
         return slots
+    queue = f"These shards wait for their turn to be updated: {', '.join(awaiting_update)}."
     unready = [shard for shard in shards.values() if not is_ready(shard) and not shard.is_deleting]
     # A shard that waits for its slots only shows the symptom of another shard's problem, or of the coordinator's.
     if troubled := [shard for shard in unready if report.is_settled or shard.ready_reason != Reason.WAITING_FOR_SLOTS]:
-        return _trouble_of(min(troubled, key=lambda shard: (shard.is_available, not _is_stalled(shard))))
+        trouble = _trouble_of(min(troubled, key=lambda shard: (shard.is_available, not _is_stalled(shard))))
+        return replace(trouble, message=f"{trouble.message} {queue}") if awaiting_update else trouble
     if awaiting_update:
-        return Waiting(
-            Reason.UPDATING, f"These shards wait for their turn to be updated: {', '.join(awaiting_update)}."
-        )
+        return Waiting(Reason.UPDATING, queue)
     if spec.hibernated:
         return Done(Reason.HIBERNATED, "The cluster is hibernated. No pod runs, and the PVCs are kept.")
     if not report.is_settled:

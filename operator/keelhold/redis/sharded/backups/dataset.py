@@ -18,7 +18,9 @@ ANNOTATION = "keelhold.io/cluster-dataset"
 def dataset_id_of(resource: StoredCluster, children: Children) -> str:
     shards = resource.shards(children).values()
     known = next(filter(None, (dig(shard.body, "spec", "shard", "datasetId") for shard in shards)), None)
-    known = known or next(filter(None, (pvc.annotations.get(ANNOTATION) for pvc in all_pvcs(resource, children))), None)
+    # A new, empty cluster must not take over the folder of a deleted one whose PVCs are still being deleted.
+    adopted = (pvc for pvc in all_pvcs(resource, children) if not pvc.is_deleting)
+    known = known or next(filter(None, (pvc.annotations.get(ANNOTATION) for pvc in adopted)), None)
     return known or resource.uid.replace("-", "")
 
 

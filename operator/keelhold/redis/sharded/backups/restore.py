@@ -63,9 +63,14 @@ async def track_restore(context: ClusterContext) -> None:
         await _record_success(context, restored)
 
 
+def is_under_way(context: ClusterContext) -> bool:
+    """True while the shards are being restored, or wait for that. `spec.bootstrap` can still change meanwhile."""
+    return bool(context.resource.spec.bootstrap) and _is_restoring(context) and not context.resource.spec.hibernated
+
+
 def trouble_of_restore(context: ClusterContext) -> Waiting | Stalled | None:
     """Returns the state of a restore that is under way. A shard that has a problem comes before one that only waits."""
-    if not (context.resource.spec.bootstrap and _is_restoring(context)) or context.resource.spec.hibernated:
+    if not is_under_way(context):
         return None
     pending = [shard for shard in context.shards().values() if not shard.was_bootstrapped]
     for shard in sorted(pending, key=lambda shard: not condition_of(shard.body, "Stalled")):

@@ -24,8 +24,9 @@ from keelhold.resp.slots import MARKER_FUNCTION, NO_SLOTS, SlotMarker, Slots
 
 _BURST_MS = 40
 _REST_FACTOR = 3.0  # After each burst, the source serves its clients for this many times as long.
-_PAUSE_MS = 500
-_REDIRECT_SECONDS = 0.1
+# A handover ends the pause within milliseconds. These two limits matter only on a busy node, or if the operator dies.
+_PAUSE_MS = 1500
+_REDIRECT_SECONDS = 0.5
 _SLOTS_PER_BATCH = 512
 _KEYS_PER_BATCH = 10_000
 """More keys than one burst can copy. A slot with more than this counts as heavy."""

@@ -130,8 +130,7 @@ class Coordinator:
         self._setbacks.expire(settings, time.monotonic())
         seen = self._observe(resource, shards)
 
-        plan = planner.plan(seen)
-        plan = replace(plan, report=self._setbacks.explain(plan.report))
+        plan = self._setbacks.apply(planner.plan(seen), time.monotonic())
         if self._failed_passes < _FAULTS_BEFORE_REPORT or not plan.chains:
             self._publish(plan.report, resource.generation)
         began = time.monotonic()

@@ -128,9 +128,10 @@ def _avoided(seen: ClusterObservation, shard: Shard) -> Slots:
 
 def _report_oversized(seen: ClusterObservation, report: Report) -> Report:
     message = (
-        "Copying a slot may block its shard for at most half of spec.failover.afterSeconds, and each key must fit in "
-        f"a third of spec.config.maxmemory-clients. These slots are too large for that: {seen.oversized_slots}. Raise "
-        "those fields for the time of the move, delete keys from those slots, or raise spec.shards again."
+        "Copying a slot may block its shard for at most half of spec.failover.afterSeconds, and each key must be "
+        "well below maxmemory-clients, client-query-buffer-limit and proto-max-bulk-len in spec.config. These slots "
+        f"are too large for that: {seen.oversized_slots}. Raise those limits for the time of the move, delete keys "
+        "from those slots, or raise spec.shards again."
     )
     return replace(report, reason=Reason.SLOT_TOO_LARGE, message=message, needs_attention=True)
 
