@@ -237,12 +237,12 @@ def test_an_unread_former_primary_is_forgotten_before_a_claim_even_if_it_has_no_
     assert claim == steps.Claim("shop.0", ALL_SLOTS)
 
 
-def test_a_claim_does_not_forget_the_lost_primary_of_a_shard_that_has_yet_to_fail_over():
+def test_a_lost_primary_is_not_forgotten_before_its_shard_has_failed_over():
     seen = cluster(shard(0, LOW), shard(1, HIGH), is_gossip_overdue=True)
     lost = seen.shards["shop.1"]
     old, replica = lost.views.values()
-    # The primary has restarted empty, and has not heard yet which slots the other shard has.
-    own, other = Peer("new", old.own.address), replace(seen.shards["shop.0"].primary.own, slots=NO_SLOTS)
-    views = {old.member: View(old.member, own, {own.id: own, other.id: other}), replica.member: replica}
+    # The primary has restarted empty, and has heard of the other nodes but not of their slots.
+    own, heard = Peer("new", old.own.address), {name: replace(peer, slots=NO_SLOTS) for name, peer in old.peers.items()}
+    views = {old.member: View(old.member, own, heard | {own.id: own}), replica.member: replica}
     seen = replace(seen, shards=seen.shards | {lost.name: replace(lost, views=views)})
     assert (planned(seen, steps.Claim), planned(seen, steps.Forget)) == ([steps.Claim("shop.0", LOW)], [])

@@ -4,8 +4,9 @@ A server has a new node ID after each start, and knows no other node. So one rul
 change of every address at once.
 """
 
-from keelhold.redis.sharded.planner.observation import ClusterObservation, Peer, Shard, View
+from keelhold.redis.sharded.planner.observation import ClusterObservation, Shard, View
 from keelhold.redis.sharded.planner.steps import Chain, Forget, Meet
+from keelhold.resp.slots import ALL_SLOTS
 
 
 def plan(seen: ClusterObservation) -> tuple[Chain, ...]:
@@ -14,7 +15,10 @@ def plan(seen: ClusterObservation) -> tuple[Chain, ...]:
     harmless = [view for shard in seen.shards.values() for view in shard.views.values() if may_be_heard(shard, view)]
     kept_out = members_that_stay_forgotten(seen)
     introductions = {view.member: _introductions(view, harmless, kept_out) for view in harmless}
-    chains = ((*introductions.get(view.member, ()), *_departures(seen, view, unread)) for view in seen.views())
+    # A node that has slots is forgotten only after a replica has taken them over. A new member can know of the node
+    # and not of its slots, and gossip would make all the others forget it too.
+    needed = seen.node_ids | seen.holders_of(ALL_SLOTS)
+    chains = ((*introductions.get(view.member, ()), *_departures(seen, view, needed, unread)) for view in seen.views())
     return tuple(filter(None, chains))
 
 
@@ -61,12 +65,8 @@ def _introductions(view: View, others: list[View], kept_out: set[str]) -> list[M
     ]
 
 
-def _departures(seen: ClusterObservation, view: View, unread: set[str]) -> list[Forget]:
+def _departures(seen: ClusterObservation, view: View, needed: frozenset[str], unread: set[str]) -> list[Forget]:
     if seen.missing:
         return []  # A node could be a member of a shard that has not been read.
-
-    def is_gone(peer: Peer) -> bool:
-        # A node that has slots is forgotten only after a replica has taken them over.
-        return peer.id not in seen.node_ids and peer.address not in unread and not peer.slots
-
-    return [Forget(view.member, peer.id) for peer in view.peers.values() if is_gone(peer) and peer.id != view.follows]
+    gone = (peer for peer in view.peers.values() if peer.id not in needed and peer.address not in unread)
+    return [Forget(view.member, peer.id) for peer in gone if peer.id != view.follows]

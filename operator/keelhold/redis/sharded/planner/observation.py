@@ -183,6 +183,10 @@ class ClusterObservation:
         """The node IDs of the members that responded."""
         return frozenset(view.own.id for view in self.views())
 
+    def holders_of(self, slots: Slots) -> set[str]:
+        """Returns the IDs of the nodes to which any member assigns one of these slots."""
+        return {peer.id for view in self.views() for peer in view.peers.values() if peer.slots & slots}
+
     def is_known_everywhere(self, primary: View) -> bool:
         """True if every member that responded assigns exactly the primary's own slots to it."""
         own = primary.own

@@ -78,11 +78,11 @@ def _correct_claim(seen: ClusterObservation, shard: Shard, primary: View) -> Cha
     # A former primary that cannot be read may have more slots and a higher config epoch than anyone knows. So it must
     # not be heard. But the lost primary of another shard is forgotten only after a replica has taken over.
     current = _addresses_of_unread_primaries(seen)
-    unserved = Slots.union(each.owned for each in seen.shards.values() if each.primary is None)
+    lost = seen.holders_of(Slots.union(each.owned for each in seen.shards.values() if each.primary is None))
     former = (
         Forget(view.member, peer.id)
         for view, peer in known
-        if peer.slots & slots or (peer.is_primary and not peer.slots & unserved)
+        if peer.slots & slots or (peer.is_primary and peer.id not in lost)
         if peer.id not in seen.node_ids and peer.address not in current and peer.id != view.follows
     )
     return claim(shard, slots, *former)
