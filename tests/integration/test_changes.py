@@ -48,7 +48,8 @@ def test_an_update_never_restarts_the_only_copy_of_in_memory_data(group):
     assert "Raise spec.size" in group.wait_for("UpdateHeld")["message"]
     group.edit(size=2)
     assert holds(primary_client(group.wait_until_ready()), values)
-    assert group.admin(f"{group.name}-0").config_get("databases") == {"databases": "32"}
+    # The operator closes the connections to a former primary for some seconds, so the question may need repeating.
+    assert eventually(lambda: group.admin(f"{group.name}-0").config_get("databases"), "a reply") == {"databases": "32"}
 
 
 def test_an_update_of_two_members_without_persistence_obeys_the_disruption_budget(group, kube):
@@ -75,7 +76,7 @@ def test_an_update_of_two_members_without_persistence_obeys_the_disruption_budge
     )
     group.edit(config={"databases": 64})
     assert holds(primary_client(group.wait_until_ready()), values)
-    assert group.admin(primary).config_get("databases") == {"databases": "64"}
+    assert eventually(lambda: group.admin(primary).config_get("databases"), "a reply") == {"databases": "64"}
 
 
 def test_pvcs_grow_and_a_refused_size_can_be_reverted(group):
