@@ -86,7 +86,9 @@ def test_a_primary_that_an_unkillable_script_blocks_is_replaced_and_restarted(bu
         assert old in busy.wait_until_ready(after_epoch=epoch).replicas
     assert f"restarted the server in pod {old}" in message_of(busy, "ScriptKilled")
     restarted = busy.client(busy.address_of(old))
-    assert (writer.result().lost_confirmed, holds(restarted, values), restarted.get("half-done")) == (0, True, None)
+    # The operator closes the connections to a former primary for some seconds, so the questions may need repeating.
+    found = eventually(lambda: (holds(restarted, values), restarted.get("half-done")), "a reply")
+    assert (writer.result().lost_confirmed, *found) == (0, True, None)
 
 
 def test_a_function_that_blocks_a_replica_is_killed_even_by_a_new_leader(busy, operator):

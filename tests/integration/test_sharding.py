@@ -58,7 +58,7 @@ def test_a_switchover_and_a_rolling_restart_lose_no_acknowledged_write(sharded, 
         former = shard.primary
         sharded.annotate({"keelhold.io/switchover": successor})
         assert shard.wait_until_ready(after_epoch=epoch).primary == successor
-        assert shard.client(shard.address_of(former)).info()["run_id"] == process
+        assert eventually(lambda: shard.client(shard.address_of(former)).info()["run_id"], "a reply") == process
         writer.wait_for_writes()
 
         old_pods = {pod["metadata"]["uid"] for pod in sharded.children(POD).values()}
