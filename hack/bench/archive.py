@@ -43,9 +43,6 @@ _BATCHES_A_SECOND = 50
 _VALUE_BYTES = 1000
 _ROUNDS = 3
 _ENCRYPTION_ROUNDS = 7
-# A virtual machine can return freed memory to its host after 2 s, and it is then slow to use again. A restore that
-# follows another at once reuses its memory only until then, so a longer restore also pays more for each byte.
-_IDLE_SECONDS = 6
 _MEGABYTES = (100, 1000)
 _WRITE_SECONDS = 60
 _WRITE_BYTES = 100
@@ -106,8 +103,7 @@ def _compare_encryption(engine: str, megabytes: int, seconds: int, write_bytes: 
             source.run("delete", id=source.history, backup=f"bench-{number}")
         return measures
 
-    def restore_once(title: str, idle_seconds: int, _number: int, key: str | None) -> dict[str, float]:
-        time.sleep(idle_seconds)
+    def restore_once(title: str, _number: int, key: str | None) -> dict[str, float]:
         done = _restore_once(_encrypting(member("127.76.0.2"), key), title, _TARGETS[title], keys)
         download = {"seconds of the download": done.fetch, "its CPU seconds": done.cpu, "its peak MB": done.memory}
         return {"seconds with the server's load": done.fetch + done.load} | download
@@ -122,8 +118,7 @@ def _compare_encryption(engine: str, megabytes: int, seconds: int, write_bytes: 
                 _ship_past_backups(_encrypting(source, each))
             keys = source.client.dbsize()
         for title in _TARGETS:
-            _take_turns(f"Restore of {title}, back to back", partial(restore_once, title, 0), key)
-            _take_turns(f"Restore of {title}, after a pause", partial(restore_once, title, _IDLE_SECONDS), key)
+            _take_turns(f"Restore of {title}", partial(restore_once, title), key)
 
 
 def _encrypting(member: Standalone, key: str | None) -> Standalone:
