@@ -4,6 +4,7 @@ import json
 import os
 import random
 import re
+import shutil
 import subprocess
 import sys
 import threading
@@ -38,6 +39,7 @@ from tests.support.encryption import new_key, objects_in, revealing, shell
 from tests.support.shards import Shards
 
 SECRET_KEY, SECRET_VALUE = "patient:4711", "diagnosis"
+MANIFEST = "appendonlydir/appendonly.aof.manifest"
 # This is more than all stages hold together, so the other stages are still at work when one of them fails.
 LARGE = random.Random(1).randbytes(12 * 2**20)
 
@@ -74,6 +76,12 @@ def key_ids(member):
 
 def flipped(content, offset):
     return content[:offset] + bytes([content[offset] ^ 1]) + content[offset + 1 :]
+
+
+def documented_scripts():
+    """Returns the manual's commands that restore a backup by hand, and those that restore a timeline."""
+    manual = (ROOT / "docs/store-format.md").read_text().partition("## Restoring by hand")[2]
+    return re.findall(r"```sh\n(.*?)```", manual, re.DOTALL)
 
 
 def test_an_encrypted_bucket_restores_and_shows_no_key_or_value(new, key):
@@ -118,8 +126,7 @@ def test_the_documented_restore_by_hand_works(new, key, other_key):
     in_backup = digest(member.client)
     reach(member, (marked := mark(member, "b"))[0])
     member.__exit__()
-    manual = (ROOT / "docs/store-format.md").read_text().partition("## Restoring by hand")[2]
-    from_backup, from_timeline = re.findall(r"```sh\n(.*?)```", manual, re.DOTALL)
+    from_backup, from_timeline = documented_scripts()
 
     def copy_of(objects):
         copy = new(engine="Redis")
@@ -135,18 +142,34 @@ def test_the_documented_restore_by_hand_works(new, key, other_key):
         assert copy.boot(*flags).poll() is None, copy.log("server")
         return digest(copy.client)
 
-    assert loaded(from_backup, objects_in(member.store / "backups/nightly-1"), "--appendonly", "no") == in_backup
+    def refused(script, objects, result):
+        # A reader's shell does not stop at the first error, so the commands themselves must.
+        folder = copy_of(objects).mounts.data
+        shell(f"set +e +o pipefail\n{script}\ntrue", folder=folder)
+        return not (folder / result).exists()
+
+    backup = objects_in(member.store / "backups/nightly-1")
+    assert loaded(from_backup, backup, "--appendonly", "no") == in_backup
+    assert refused(from_backup, {name: content[:-1] for name, content in backup.items()}, "dump.rdb")
     timeline = objects_in(catalog.timelines_of(member.store)[0].store)
     assert loaded(from_timeline, timeline) == marked[1]
 
-    # A reader's shell does not stop at the first error, so the commands themselves must.
     last = max(name for name in timeline if name.startswith("log/"))
-    damaged = copy_of(timeline | {last: timeline[last][:-1]}).mounts.data
-    shell(f"set +e +o pipefail\n{from_timeline}\ntrue", folder=damaged)
-    assert not (damaged / "appendonlydir/appendonly.aof.manifest").exists()
+    assert refused(from_timeline, timeline | {last: timeline[last][:-1]}, MANIFEST)
 
-    plain = shell("age -d -i key.txt", timeline.pop(last), damaged)
+    plain = shell("age -d -i key.txt", timeline.pop(last), copy_of({}).mounts.data)
     assert loaded(from_timeline, timeline | {last.partition(".zst")[0] + ".zst": plain}) == marked[1]
+
+
+@pytest.mark.parametrize("missing", [None, 0, 1, 2])
+def test_the_documented_restore_by_hand_refuses_a_copy_that_lacks_a_segment(tmp_path, missing):
+    fixture = Path(__file__).with_name("format-2")
+    copy = shutil.copytree(next(fixture.glob("*/timelines/*")), tmp_path / "copy")
+    shutil.copy(fixture / "test-keys.txt", copy / "key.txt")
+    if missing is not None:
+        sorted(max(copy.glob("log/*")).iterdir())[missing].unlink()  # These three segments follow the last base.
+    output = shell(f"set +e +o pipefail\nexec 2>&1\n{documented_scripts()[1]}\ntrue", folder=copy)
+    assert ((copy / MANIFEST).exists(), b"lacks" in output) == (missing is None, missing is not None), output
 
 
 def test_after_a_rotation_old_data_needs_the_old_key_and_the_latest_does_not(new, key, other_key):
