@@ -50,6 +50,20 @@ def test_every_shard_keeps_its_confirmed_writes_when_primaries_are_lost(sharded,
 
 
 @pytest.mark.parametrize("engine", ["Valkey", "Redis"])
+def test_a_member_that_meets_a_forgotten_node_again_never_gives_clients_the_port_zero(sharded, engine):
+    shard = sharded.create(shards=2, size=1, engine=engine).wait_until_ready().shard(0)
+    member, other = shard.admin(shard.primary), sharded.shard(1).admin(sharded.shard(1).primary)
+    forgotten = other.execute_command("CLUSTER", "MYID")
+    member.execute_command("CLUSTER", "FORGET", forgotten)
+
+    def address():
+        lines = map(str.split, member.execute_command("CLUSTER", "NODES").splitlines())
+        return next((words[1] for words in lines if words[0] == forgotten), None)
+
+    assert ":6379@" in eventually(address, "the members to meet again", pause=0.005)
+
+
+@pytest.mark.parametrize("engine", ["Valkey", "Redis"])
 def test_a_switchover_and_a_rolling_restart_lose_no_acknowledged_write(sharded, engine):
     shard = sharded.create(shards=2, engine=engine).wait_until_ready().shard(1)
     successor, epoch = shard.replicas[0], shard.epoch

@@ -84,9 +84,10 @@ def test_a_settled_cluster_is_healthy_and_needs_no_steps():
         ("10.0.0.2:6380@16379,,tls-port=6380", True, Reason.FORMING),
         ("10.0.0.2:6380@16379,shop-1-0.shop-members.test.svc", True, Reason.HEALTHY),
         ("10.0.0.2:6379@16379", False, Reason.HEALTHY),
+        ("10.0.0.2:0@16379", False, Reason.FORMING),
     ],
 )
-async def test_with_tls_a_cluster_is_healthy_only_once_every_member_knows_every_name(endpoint, is_secure, reason):
+async def test_a_cluster_is_healthy_only_once_every_member_knows_every_name_and_port(endpoint, is_secure, reason):
     async def ask(_):
         lines = f"shop.0-1 :0@0 myself,slave - 0 0 0 connected\nshop.1-0 {endpoint} master - 0 0 2 connected {HIGH}"
         return lines, "cluster_state:ok\r\ncluster_current_epoch:2\r\n", ["masteruser", ""], None, None
@@ -94,7 +95,7 @@ async def test_with_tls_a_cluster_is_healthy_only_once_every_member_knows_every_
     read = await read_view("shop.0-1", SimpleNamespace(host="10.0.0.1", is_secure=is_secure, ask=ask), None)
     seen = cluster(shard(0, LOW), shard(1, HIGH))
     views = seen.shards["shop.0"].views
-    views["shop.0-1"] = replace(views["shop.0-1"], unnamed=read.unnamed)
+    views["shop.0-1"] = replace(views["shop.0-1"], unnamed=read.unnamed, portless=read.portless)
     assert plan(seen).report.reason == reason
 
 
@@ -240,6 +241,11 @@ def with_stranger(claimed):
             else:
                 each.views[name] = replace(view, peers={k: peer for k, peer in view.peers.items() if k != "shop.1-1"})
     return seen
+
+
+def test_a_member_that_others_have_forgotten_asks_to_meet_them_so_that_they_learn_its_port():
+    (chain,) = plan(with_stranger(NO_SLOTS)).chains
+    assert chain == tuple(steps.Meet("shop.1-1", f"ip-{name}") for name in ("shop.0-0", "shop.0-1", "shop.1-0"))
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ async def read_view(member: str, connection: LentConnection, signer: MarkerSigne
         return None
     if any(isinstance(reply, Rejected) for reply in (lines, info, login)):
         return None
-    peers, meeting, failed, unnamed, own_line = {}, set(), set(), set(), []
+    peers, meeting, failed, unnamed, portless, own_line = {}, set(), set(), set(), set(), []
     for words in map(str.split, lines.splitlines()):
         node_id, endpoint, flags, _, _, _, epoch, _, *slots = words
         address = "" if "noaddr" in flags else endpoint.partition("@")[0].rpartition(":")[0]
@@ -37,6 +37,8 @@ async def read_view(member: str, connection: LentConnection, signer: MarkerSigne
                 failed.add(node_id)
             if connection.is_secure and not any(endpoint.split(",")[1:2]):
                 unnamed.add(node_id)
+            if ":0@" in endpoint:
+                portless.add(node_id)
     marker, fields = SlotMarker.parse(text), Fields(info)
     return View(
         member=member,
@@ -50,6 +52,7 @@ async def read_view(member: str, connection: LentConnection, signer: MarkerSigne
         failed=frozenset(failed),
         unnamed=frozenset(unnamed),
         is_cluster_up=fields["cluster_state"] == "ok",
+        portless=frozenset(portless),
     )
 
 

@@ -10,15 +10,18 @@ from keelhold.resp.slots import ALL_SLOTS
 
 
 def plan(seen: ClusterObservation) -> tuple[Chain, ...]:
-    """Returns one chain for each member whose view lacks a member, or has a node that is gone."""
+    """Returns one chain for each member that must meet another, or whose view has a node that is gone."""
     unread = {address for shard in seen.shards.values() for address in shard.unread_addresses()}
     harmless = [view for shard in seen.shards.values() for view in shard.views.values() if may_be_heard(shard, view)]
     kept_out = members_that_stay_forgotten(seen)
-    introductions = {view.member: _introductions(view, harmless, kept_out) for view in harmless}
+    meetings: dict[str, list[Meet]] = {view.member: [] for view in seen.views()}
+    for view in harmless:
+        for meeting in _introductions(view, harmless, kept_out):
+            meetings[meeting.member].append(meeting)
     # A node that has slots is forgotten only after a replica has taken them over. A new member can know of the node
     # and not of its slots, and gossip would make all the others forget it too.
     needed = seen.node_ids | seen.holders_of(ALL_SLOTS)
-    chains = ((*introductions.get(view.member, ()), *_departures(seen, view, needed, unread)) for view in seen.views())
+    chains = ((*meetings[view.member], *_departures(seen, view, needed, unread)) for view in seen.views())
     return tuple(filter(None, chains))
 
 
@@ -58,11 +61,20 @@ def strangers(seen: ClusterObservation) -> tuple[View, View] | None:
 def _introductions(view: View, others: list[View], kept_out: set[str]) -> list[Meet]:
     # A meeting introduces both sides, so of two strangers only one asks.
     return [
-        Meet(view.member, other.own.address)
+        _meeting(view, other)
         for other in others
         if not knows(view, other) and other.own.address not in view.meeting
         if (other.member not in kept_out if knows(other, view) else view.member > other.member)
     ]
+
+
+def _meeting(view: View, other: View) -> Meet:
+    """Returns the step that makes `other` known to the member of `view`."""
+    # The member that asks learns only the other's TLS port, and gives plaintext clients the port 0 until the other
+    # pings it. A stranger does that at once, but a node that knows it already can take half of the node timeout.
+    if knows(other, view) and other.own.id not in view.peers:
+        return Meet(other.member, view.own.address)
+    return Meet(view.member, other.own.address)
 
 
 def _departures(seen: ClusterObservation, view: View, needed: frozenset[str], unread: set[str]) -> list[Forget]:

@@ -47,6 +47,8 @@ class View:
     """With TLS, the IDs of the nodes whose DNS names the member has not learned yet. It gives clients `?` for them."""
     is_cluster_up: bool = True
     """False while the member answers CLUSTERDOWN, as a primary does for its first few seconds."""
+    portless: frozenset[str] = frozenset()
+    """The IDs of the nodes whose port the member has not learned yet. It gives clients the port 0 for them."""
 
 
 @dataclass(frozen=True)
