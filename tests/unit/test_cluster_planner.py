@@ -99,6 +99,15 @@ async def test_a_cluster_is_healthy_only_once_every_member_knows_every_name_and_
     assert plan(seen).report.reason == reason
 
 
+def test_slots_move_although_a_plaintext_member_has_no_port_for_a_new_shard_that_serves_only_tls():
+    seen = cluster(shard(0, ALL_SLOTS), shard(1))
+    old, new = (each.views for each in seen.shards.values())
+    old.update({name: replace(view, portless=frozenset(new)) for name, view in old.items()})
+    assert "has not learned the port" in plan(seen).report.message
+    new.update({name: replace(view, is_secure=True) for name, view in new.items()})
+    assert plan(seen).chains == plan(cluster(shard(0, ALL_SLOTS), shard(1))).chains != ()
+
+
 def test_a_new_cluster_gets_even_shares_that_are_confirmed_before_they_are_recorded():
     seen = cluster(unrecorded(0), unrecorded(1))
     assert assigned(seen) == {"shop.0": LOW, "shop.1": HIGH}

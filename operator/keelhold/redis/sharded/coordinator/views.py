@@ -53,6 +53,7 @@ async def read_view(member: str, connection: LentConnection, signer: MarkerSigne
         unnamed=frozenset(unnamed),
         is_cluster_up=fields["cluster_state"] == "ok",
         portless=frozenset(portless),
+        is_secure=connection.is_secure,
     )
 
 

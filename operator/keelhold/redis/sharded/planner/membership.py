@@ -5,7 +5,7 @@ change of every address at once.
 """
 
 from keelhold.redis.sharded.planner.observation import ClusterObservation, Shard, View
-from keelhold.redis.sharded.planner.steps import Chain, Forget, Meet
+from keelhold.redis.sharded.planner.steps import Chain, Forget, Meet, Step
 from keelhold.resp.slots import ALL_SLOTS
 
 
@@ -14,7 +14,7 @@ def plan(seen: ClusterObservation) -> tuple[Chain, ...]:
     unread = {address for shard in seen.shards.values() for address in shard.unread_addresses()}
     harmless = [view for shard in seen.shards.values() for view in shard.views.values() if may_be_heard(shard, view)]
     kept_out = members_that_stay_forgotten(seen)
-    meetings: dict[str, list[Meet]] = {view.member: [] for view in seen.views()}
+    meetings: dict[str, list[Step]] = {view.member: [] for view in seen.views()}
     for view in harmless:
         for meeting in _introductions(view, harmless, kept_out):
             meetings[meeting.member].append(meeting)

@@ -48,7 +48,9 @@ class View:
     is_cluster_up: bool = True
     """False while the member answers CLUSTERDOWN, as a primary does for its first few seconds."""
     portless: frozenset[str] = frozenset()
-    """The IDs of the nodes whose port the member has not learned yet. It gives clients the port 0 for them."""
+    """The IDs of the nodes for which the member gives clients the port 0."""
+    is_secure: bool = False
+    """True if the member was read over TLS. It then may have no plaintext port."""
 
 
 @dataclass(frozen=True)

@@ -59,7 +59,8 @@ def _why_unsettled(seen: ClusterObservation) -> str | None:
             return f"Not every member knows yet which slots the shard {name} has."
     if newcomer := next((view for view in seen.views() if view.unnamed & seen.node_ids), None):
         return f"Pod {newcomer.member} has not learned the DNS name of every other member yet."
-    if newcomer := next((view for view in seen.views() if view.portless & seen.node_ids), None):
+    plaintext_ids = {view.own.id for view in seen.views() if not view.is_secure}
+    if newcomer := next((view for view in seen.views() if view.portless & plaintext_ids), None):
         return f"Pod {newcomer.member} has not learned the port of every other member yet."
     if doubter := next((view for view in seen.views() if view.failed & seen.node_ids), None):
         return (
