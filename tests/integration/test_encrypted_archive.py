@@ -84,6 +84,11 @@ def documented_scripts():
     return re.findall(r"```sh\n(.*?)```", manual, re.DOTALL)
 
 
+def pasted(script, folder):
+    """Runs commands as a reader's shell does, which does not stop at the first error. Returns all their output."""
+    return shell(f"set +e +o pipefail\nexec 2>&1\n{script}\ntrue", folder=folder)
+
+
 def test_an_encrypted_bucket_restores_and_shows_no_key_or_value(new, key):
     member, control = primary(new(key)), new()
     control.history = "ff"
@@ -143,9 +148,8 @@ def test_the_documented_restore_by_hand_works(new, key, other_key):
         return digest(copy.client)
 
     def refused(script, objects, result):
-        # A reader's shell does not stop at the first error, so the commands themselves must.
         folder = copy_of(objects).mounts.data
-        shell(f"set +e +o pipefail\n{script}\ntrue", folder=folder)
+        pasted(script, folder)
         return not (folder / result).exists()
 
     backup = objects_in(member.store / "backups/nightly-1")
@@ -168,7 +172,7 @@ def test_the_documented_restore_by_hand_refuses_a_copy_that_lacks_a_segment(tmp_
     shutil.copy(fixture / "test-keys.txt", copy / "key.txt")
     if missing is not None:
         sorted(max(copy.glob("log/*")).iterdir())[missing].unlink()  # These three segments follow the last base.
-    output = shell(f"set +e +o pipefail\nexec 2>&1\n{documented_scripts()[1]}\ntrue", folder=copy)
+    output = pasted(documented_scripts()[1], copy)
     assert ((copy / MANIFEST).exists(), b"lacks" in output) == (missing is None, missing is not None), output
 
 
