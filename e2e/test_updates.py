@@ -54,7 +54,7 @@ def test_a_deleted_primary_resyncs_partially_and_keeps_an_aof(group, kube, engin
         eventually(lambda: group.admin(old).info()["master_link_status"] == "up", f"{old} to sync")
         group.wait_until_ready(after_epoch=1)
     syncs = group.admin(group.primary).info()["sync_full"]
-    assert syncs == 0, kube.kubectl("logs", "-n", group.namespace, group.primary)
+    assert syncs == 0, kube.kubectl("logs", "-n", group.namespace, old)
     assert (group.admin(old).info()["aof_enabled"], writer.result().lost_acknowledged) == (1, 0)
 
 

@@ -82,15 +82,25 @@ def grace_seconds(spec: RedisSpec) -> int:
 
 
 def lifecycle(spec: RedisSpec, listeners: Listeners) -> Json:
-    """Returns the lifecycle hooks of the server's container."""
-    client = local_client(spec, listeners)
+    """Returns the lifecycle hooks of the server's container.
+
+    The preStop hook keeps a primary running until it has become a replica of the next primary. Until then, the server
+    may be pausing its clients while the Service moves, and cannot be set to save a shutdown snapshot.
+    """
+    state = f"$({local_client(spec, listeners)} info replication)"
+    # On a busy node, the hook can start after the demotion. So it also waits, for about 3 s, while the server gives no
+    # answer or looks demoted. A demoted primary has a backlog, unlike a new server. It has not lost a link to a
+    # primary, unlike a detached replica.
+    demoted = "*master_port:0*master_link_down_since_seconds:-1*repl_backlog_active:1*"
+    exit_unless_primary = (
+        f'left=15; while :; do case {state} in *role:master*) break;; ""|{demoted}) ;; *) exit 0;; esac; '
+        '[ "$left" -gt 0 ] || exit 0; left=$((left - 1)); sleep 0.2; done'
+    )
+    # A primary gets about 10 s at most, or 1 s while it has no replica, as when it was promoted just as its pod was
+    # deleted. Time with no role does not count, because the server may then hold writes that the election must find.
     following = f"*master_port:{names.PORT}*" + (f"|*master_port:{names.TLS_PORT}*" if listeners.tls else "")
-    # This preStop hook keeps a primary running until it has become a replica of the next primary. It waits about 10 s
-    # at most, or 1 s while the primary has no replica, as when it was promoted just as its pod was deleted. Time with
-    # no role does not count towards the limit, because the server may then hold writes that the election must find.
     await_handover = (
-        f"{LOGIN}; case $({client} info replication) in *role:master*) ;; *) exit 0;; esac; left=40; "
-        f'while [ "$left" -gt 0 ]; do case $({client} info replication) in {following}) exit 0;; '
+        f'left=40; while [ "$left" -gt 0 ]; do case {state} in {following}) exit 0;; '
         "*role:master*slave0:*) left=$((left - 1));; *role:master*) left=$((left - 8));; esac; sleep 0.2; done"
     )
-    return {"preStop": {"exec": {"command": ["sh", "-c", await_handover]}}}
+    return {"preStop": {"exec": {"command": ["sh", "-c", f"{LOGIN}; {exit_unless_primary}; {await_handover}"]}}}
