@@ -61,6 +61,7 @@ def test_a_member_that_meets_a_forgotten_node_again_never_gives_clients_the_port
         return next((words[1] for words in lines if words[0] == forgotten), None)
 
     assert ":6379@" in eventually(address, "the members to meet again", pause=0.005)
+    eventually(lambda: ".1-0 has rejoined" in sharded.wait_for("Forming")["message"], "the report of the ban")
 
 
 @pytest.mark.parametrize("engine", ["Valkey", "Redis"])

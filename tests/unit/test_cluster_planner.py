@@ -9,6 +9,7 @@ from keelhold.api.roles import Position, RoleRecord, SlotRecord
 from keelhold.reasons import Reason
 from keelhold.redis import names
 from keelhold.redis.planner.observation import Contact, Load, Member, Observation, Server
+from keelhold.redis.sharded.coordinator.bans import Bans
 from keelhold.redis.sharded.coordinator.views import read_view
 from keelhold.redis.sharded.planner import plan, steps
 from keelhold.redis.sharded.planner.observation import ClusterObservation, Peer, Shard, View
@@ -97,6 +98,25 @@ async def test_a_cluster_is_healthy_only_once_every_member_knows_every_name_and_
     views = seen.shards["shop.0"].views
     views["shop.0-1"] = replace(views["shop.0-1"], unnamed=read.unnamed, portless=read.portless)
     assert plan(seen).report.reason == reason
+
+
+def test_a_cluster_is_not_healthy_until_the_ban_on_a_running_member_has_ended():
+    whole, bans = cluster(shard(0, LOW), shard(1, HIGH)), Bans()
+
+    def without(node_id):
+        others = (view for view in whole.views() if view.own.id != node_id)
+        return [replace(view, peers={k: v for k, v in view.peers.items() if k != node_id}) for view in others]
+
+    def reason_at(second):
+        return plan(replace(whole, banned=bans.update(whole.views(), second))).report.reason
+
+    bans.update(without("shop.1-1"), 0)
+    assert reason_at(1) == Reason.HEALTHY, "a first meeting is no ban"
+    for second in (10, 50):
+        assert bans.update(without("shop.1-1"), second) == {"shop.1-1"}
+        assert reason_at(second + 1) == Reason.FORMING
+    assert (reason_at(70), reason_at(80)) == (Reason.FORMING, Reason.HEALTHY)
+    assert plan(replace(whole, banned=frozenset({"a node that has stopped"}))).report.reason == Reason.HEALTHY
 
 
 def test_slots_move_although_a_plaintext_member_has_no_port_for_a_new_shard_that_serves_only_tls():

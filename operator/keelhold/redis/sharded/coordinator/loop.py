@@ -23,6 +23,7 @@ from keelhold.redis.servers.secrets import SecretCache
 from keelhold.redis.servers.states import FeatureStates
 from keelhold.redis.sharded import planner
 from keelhold.redis.sharded.coordinator.actions import MemberNodes, ShardRecords
+from keelhold.redis.sharded.coordinator.bans import Bans
 from keelhold.redis.sharded.coordinator.executor import Execution, Executor
 from keelhold.redis.sharded.coordinator.setbacks import Setbacks, failing
 from keelhold.redis.sharded.coordinator.signatures import MarkerSigner
@@ -80,7 +81,7 @@ class Coordinator:
         self._cluster, self._resource, self._loops, self._on_change = cluster, resource, loops, on_change
         self._is_due = asyncio.Event()
         self._shard_states: dict[str, Hashable] = {}
-        self._setbacks = Setbacks()
+        self._setbacks, self._bans = Setbacks(), Bans()
         self._run_ids: dict[str, str] = {}
         self._failed_passes = 0
         self._moved_at = self._gossip_began_at = self._reported_at = time.monotonic()
@@ -176,6 +177,7 @@ class Coordinator:
             oversized_slots=self._setbacks.oversized_slots,
             seconds_since_move=now - self._moved_at,
             is_gossip_overdue=now - self._gossip_began_at > _GOSSIP_SECONDS * (1 + self._failed_passes),
+            banned=self._bans.update((view for shard in shards.values() for view in shard.views.values()), now),
         )
 
     def _on_shard_pass(self, name: str, loop: FailoverLoop) -> None:

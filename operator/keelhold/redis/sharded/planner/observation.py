@@ -175,6 +175,8 @@ class ClusterObservation:
     """True if the members have had time to hear of the last change of slots or roles."""
     largest_move: int = 2048
     """The most slots in one move. After a failover of the source, all of them wait for the target."""
+    banned: frozenset[str] = frozenset()
+    """The IDs of the nodes that first vanished from a view in the last 65 s. Gossip can remove them again."""
 
     def views(self) -> Iterator[View]:
         return (view for shard in self.shards.values() for view in shard.views.values())

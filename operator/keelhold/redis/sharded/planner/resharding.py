@@ -73,6 +73,12 @@ def _why_unsettled(seen: ClusterObservation) -> str | None:
 def _report_at_rest(seen: ClusterObservation, obstacle: str | None) -> Report:
     if obstacle:
         return Report(Reason.RESHARDING if seen.is_moving else Reason.FORMING, obstacle)
+    if returned := next((view for view in seen.views() if view.own.id in seen.banned), None):
+        message = (
+            f"Pod {returned.member} has rejoined after CLUSTER FORGET removed it from another member's list. It can "
+            "drop out of CLUSTER NODES again for up to a minute, and the operator adds it back each time."
+        )
+        return Report(Reason.FORMING, message)
     return Report(Reason.HEALTHY, f"The slots are spread over {_wanted(seen)}, and every member knows them.")
 
 
