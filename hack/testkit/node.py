@@ -70,6 +70,14 @@ def _named(container: _Container) -> tuple[str, str]:
     return container.key.namespace, hostname(container.key.name)
 
 
+def _required_secrets(pod: Json) -> set[str]:
+    """Returns the names of the Secrets without which a kubelet cannot mount the pod's volumes."""
+    volumes = pod["spec"]["volumes"]
+    sources = (source for volume in volumes for source in dig(volume, "projected", "sources", default=[]))
+    secrets = [each["secret"] for each in (*volumes, *sources) if "secret" in each]
+    return {secret.get("secretName") or secret["name"] for secret in secrets if not secret.get("optional")}
+
+
 class Node:
     """A fake node. As a context manager, it runs the operator's pods from a thread, and kills them on exit."""
 
@@ -307,11 +315,10 @@ class Node:
         data_volume, config_volume = pod["spec"]["volumes"][:2]
         claim = dig(data_volume, "persistentVolumeClaim", "claimName")
         data = self._provision(key.namespace, claim) if claim else folder / "data"
-        needed = (volume["secret"]["secretName"] for volume in pod["spec"]["volumes"] if "secret" in volume)
         if (
             data is None
             or pod["spec"].get("nodeSelector")
-            or not all(self._kube.get(SECRET, key[0], n) for n in needed)
+            or not all(self._kube.get(SECRET, key[0], n) for n in _required_secrets(pod))
         ):
             return
         if data.name in self._stranded:
