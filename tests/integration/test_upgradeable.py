@@ -35,10 +35,14 @@ def test_upgradeable_is_false_during_a_failover_and_an_update_and_not_while_an_u
 
     group = Group(kube, new_namespace(), "shop")
     start_operator(group.namespace, variables={"OPERATOR_CONDITION_NAME": "ours"})
-    group.create(size=3).wait_until_ready()
+    group.create(size=2).wait_until_ready()
     becomes("True")
-    node.kill(group.namespace, "shop-0")
+    # A failover can end before the operator next checks. This one cannot be confirmed until the other member is back.
+    node.kill(group.namespace, "shop-0", hold=True)
     assert f"{group.namespace}/shop" in becomes("False")["message"]
+    group.wait_for("Degraded")
+    assert becomes("False")["reason"] == "ChangeUnderWay"
+    node.release(group.namespace, "shop-0")
     becomes("True")
     group.edit(config={"databases": 32})
     becomes("False")

@@ -135,11 +135,18 @@ def test_a_restore_that_does_not_fit_is_tried_again_on_a_larger_volume(group, ku
     kube.patch(
         CLAIM, group.namespace, member, {"status": {"phase": "Bound", "capacity": {"storage": "64Mi"}}}, "status"
     )
-    fail_for_lack_of_room()
+
+    def grows_after_a_failure():
+        fail_for_lack_of_room()
+        eventually(next_pod, "the next Job")
+        return requested_sizes(group) != ["64Mi"]
+
+    # If the operator learns of the failure before it learns that the PVC is bound, it only repeats the Job.
+    eventually(grows_after_a_failure, "the PVC to grow")
     wait_for_event(group, "VolumeExpanding", "from 64Mi to 1Gi. The data to restore did not fit.")
 
     # A Job that began before the volume had grown proves nothing about the new size.
-    failed.add(controller_of(eventually(next_pod, "the second Job"))["uid"])
+    failed.add(controller_of(eventually(next_pod, "the Job that follows the expansion"))["uid"])
     set_capacity(group, member, "1Gi")
     fail_for_lack_of_room()
     group.wait_for("VolumeTooSmall")
