@@ -4,7 +4,6 @@ from collections import defaultdict
 
 import pytest
 
-from hack.infra.products import OPERATOR
 from hack.testkit.audit import Audit
 from hack.testkit.handle import eventually
 from keelhold.api.base import Kind
@@ -15,15 +14,14 @@ FLOW_SCHEMA = Kind("flowcontrol.apiserver.k8s.io", "v1", "FlowSchema", "flowsche
 
 @pytest.fixture(scope="module")
 def front(control_plane):
-    with api_front(control_plane) as (url, responses):
-        yield url, responses, Audit(control_plane.audit_log)
+    with api_front(control_plane) as proxy:
+        yield proxy, Audit(control_plane.audit_log)
 
 
 @pytest.fixture(scope="module")
 def operator_kubeconfig(control_plane, kube, front):
-    url, _, _ = front
-    token = kube.kubectl("create", "token", OPERATOR.name, "--namespace", OPERATOR.namespace).strip()
-    return control_plane.write_kubeconfig(control_plane.directory / "through-front", token, server=url)
+    proxy, _ = front
+    return proxy.operator_kubeconfig(control_plane, kube)
 
 
 def requests_by_schema(kube, audit, responses):
@@ -38,13 +36,13 @@ def requests_by_schema(kube, audit, responses):
 
 
 def test_only_failover_and_the_lease_use_the_reserved_seats(group, kube, node, front, audit):
-    _, responses, since_start = front
+    proxy, since_start = front
     group.create(size=3).wait_until_ready()
     victim, since_kill = group.primary, audit()
     node.kill(group.namespace, victim, hold=True)
     eventually(lambda: group.routed_to() != victim, "the Service to move")
     eventually(lambda: any("/services/" in write for write in since_kill.writes()), "the audit log to show the move")
-    failover = requests_by_schema(kube, since_kill, responses)
+    failover = requests_by_schema(kube, since_kill, proxy.responses)
     node.release(group.namespace, victim)
 
     writes = {"update redises/status", "patch services"}
@@ -52,7 +50,7 @@ def test_only_failover_and_the_lease_use_the_reserved_seats(group, kube, node, f
     # A failover does not wait for its Events, or for the reconciler to change the pods' role labels.
     assert failover["service-accounts"] <= {"create events", "patch events", "patch pods"}
 
-    everything = requests_by_schema(kube, since_start, responses)
+    everything = requests_by_schema(kube, since_start, proxy.responses)
     assert everything["keelhold-failover"] - {"get redises"} == writes | {"get pods", "get services"}
     assert everything["keelhold-leader-election"] - {"update leases"} == {"get leases", "create leases"}
     assert {"list redises", "list pods", "list services", "create pods", "patch pods"} <= everything["service-accounts"]

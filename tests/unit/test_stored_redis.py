@@ -1,6 +1,7 @@
 """A Redis whose status someone has damaged can still be deleted, and does not disturb the other objects."""
 
 from types import SimpleNamespace
+from unittest.mock import AsyncMock
 
 import pytest
 from pydantic import ValidationError
@@ -20,7 +21,7 @@ DAMAGED = {
 async def test_the_finalizer_does_not_need_a_valid_status():
     with pytest.raises(ValidationError):
         assert StoredRedis(DAMAGED).status
-    children = SimpleNamespace(cached=lambda *_: None)
+    children = SimpleNamespace(cached=lambda *_: None, refresh=AsyncMock())
     assert (
         await finalize_redis(SimpleNamespace(children=lambda *_: children), None, Attempt(DAMAGED, children)) == Done()
     )

@@ -103,14 +103,19 @@ class Cache:
             del self._objects[kind][Key.of(body)]
             self._notify(self._listeners[kind], kind, known, None)
 
-    def sweep(self, kind: Kind, namespace: str | None, listed: set[Key], version: int) -> None:
+    def sweep(
+        self, kind: Kind, namespace: str | None, listed: set[Key], version: int, labels: dict[str, str] | None = None
+    ) -> None:
         """Removes the cached objects that are missing from a complete list, which was taken at `version`.
 
         This is needed because no event reports an object that was deleted while the watch was down. `version` is the
-        list's resourceVersion. `namespace` is the namespace that was listed, or None for all namespaces.
+        list's resourceVersion. `namespace` is the namespace that was listed, or None for all namespaces. If the list
+        selected only the objects with some labels, pass those as `labels`.
         """
+        selected = (labels or {}).items()
         for key, body in list(self._objects[kind].items()):
-            if key not in listed and namespace in (None, key.namespace):
+            is_missing = key not in listed and namespace in (None, key.namespace)
+            if is_missing and body["metadata"].get("labels", {}).items() >= selected:
                 self.forget(kind, body, version)
 
     def _add_tombstone(self, uid: str, version: int) -> None:

@@ -10,11 +10,11 @@ from collections.abc import Awaitable
 from keelhold.api.base import Json, Kind
 from keelhold.reasons import Reason
 from keelhold.runtime.cache import Cache
-from keelhold.runtime.client import Client
+from keelhold.runtime.client import Client, path_of
 from keelhold.runtime.drift import satisfies, with_field_digest
 from keelhold.runtime.errors import ApiError, Conflict, Forbidden, Invalid
 from keelhold.runtime.kinds import CLAIM, SECRET
-from keelhold.runtime.objects import MANAGED_BY, Key, controller_of, dig, is_deleting, uid_of
+from keelhold.runtime.objects import MANAGED_BY, Key, controller_of, dig, is_deleting, selector_text, uid_of
 from keelhold.runtime.outcome import Halt, Waiting
 
 logger = logging.getLogger(__name__)
@@ -86,6 +86,20 @@ class Children:
         if body is None or is_child(body, self._owner_kind, self._owner):
             return body
         raise Halt(self._name_taken(kind, body))
+
+    async def refresh(self, kind: Kind) -> None:
+        """Reads the objects of one kind that have the owner's labels from the API server, and updates the cache.
+
+        When it returns, `cached` shows every change that was made to them before the call, including their deletion.
+        Use it before a decision that a later reconcile cannot correct.
+        """
+        labels = owner_labels(self._owner_kind, self._owner_name)
+        query = {"labelSelector": selector_text(labels)}
+        listing = await self._client.request("GET", path_of(kind, self._namespace), query=query)
+        for body in listing["items"]:
+            self._cache.observe(kind, body)
+        listed, version = {Key.of(body) for body in listing["items"]}, int(listing["metadata"]["resourceVersion"])
+        self._cache.sweep(kind, self._namespace, listed, version, labels)
 
     async def apply(self, kind: Kind, desired: Json, *, retained: bool = False) -> Json:
         """Creates or updates a child with server-side apply so that it matches `desired`, and returns the child.

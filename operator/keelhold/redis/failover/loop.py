@@ -42,6 +42,7 @@ from keelhold.redis.members.standby_login import StandbyLogins
 from keelhold.redis.planner import steps
 from keelhold.redis.planner.observation import Contact, Observation
 from keelhold.redis.planner.rest import is_at_rest
+from keelhold.redis.servers.retained import RetainedChildren
 from keelhold.redis.servers.secrets import SecretCache
 from keelhold.redis.servers.states import FeatureStates
 from keelhold.redis.stored import StoredRedis
@@ -92,6 +93,7 @@ class FailoverLoop:
         self.last_pass: LastPass | None = None
         self.after_pass: Callable[[], None] = lambda: None
         """A function that is called after every pass. The coordinator of a shard's cluster sets it."""
+        self.retained = RetainedChildren(self._children)
         self.secrets = SecretCache.of_group(cluster, redis)
         self.feature_states = FeatureStates()
         """The state that the features (users, TLS, configuration and backups) keep from one reconcile to the next.
@@ -206,8 +208,10 @@ class FailoverLoop:
     async def _run_pass(self) -> float:
         """Observes, plans and executes once. Returns the seconds until the next pass."""
         # The record is read before the members are. If another leader acts in between, our next write fails.
-        redis, credentials = self._current_redis(), self.secrets.credentials.get()
-        if redis is None or credentials is None:
+        redis = self._current_redis()
+        if redis is None or (redis.record is None and redis.generation != self.retained.generation):
+            return _IDLE_SECONDS  # The first record must not be built from stale PVCs, so it waits for a reconcile.
+        if (credentials := self.secrets.credentials.get()) is None:
             return _IDLE_SECONDS
         if not self._may_observe(redis):
             return _LEASE_RECHECK_SECONDS

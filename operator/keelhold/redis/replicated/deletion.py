@@ -39,6 +39,8 @@ async def finalize_redis(cluster: Cluster, inventory: Inventory, attempt: Attemp
     Returns `Done` when the Redis may be removed. Raises `Halt` while it waits for the final backup.
     """
     redis, children = StoredRedis(attempt.body), attempt.children
+    if not redis.has_started:
+        await children.refresh(CLAIM)  # The cache may lack an earlier Redis's PVCs, which need the credentials Secret.
     pvcs = list(cached_pvcs(children, redis.name).values())
     may_delete_data = await _may_delete_data(cluster, inventory, redis, pvcs)
     if is_orphaning(redis.body, (pod.body for pod in cached_pods(children, redis.name).values())):

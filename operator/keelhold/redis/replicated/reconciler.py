@@ -147,6 +147,8 @@ class RedisReconciler(Reconciler[Redis]):
         loop = self._supervisor.loop_of(attempt.body)
         if loop is None or loop.is_holding_reconciles:
             return Undecided()
+        if resource.status.roles is None:
+            await loop.retained.refresh(resource.metadata.generation)
         self._wakeups.cancel(Key.of(attempt.body))
         shared = (self._users, self._inventory, self._wakeups, self._patch_queue)
         context = ReconcileContext(resource, attempt, self._cluster, self._platform, loop, loop.snapshot, *shared)

@@ -28,6 +28,8 @@ async def finalize_cluster(cluster: Cluster, inventory: Inventory, attempt: Atte
     """
     resource, children = StoredCluster(attempt.body), attempt.children
     shards = resource.shards(children).values()
+    if not shards:
+        await children.refresh(CLAIM)  # The cache may lack an earlier cluster's PVCs, which need the Secret.
     pvcs, may_delete_data = all_pvcs(resource, children), await _may_delete_data(cluster, inventory, attempt)
     persistence = dig(attempt.body, "spec", "persistence", default={})
     is_persistent = persistence.get("mode") != "None"

@@ -106,6 +106,8 @@ class ClusterReconciler(Reconciler[RedisCluster]):
         self._wakeups.cancel(Key.of(attempt.body))
         shared = (self._coordinators.loops, self._users, self._wakeups)
         context = ClusterContext(resource, attempt, self._cluster, self._platform, coordinator, *shared)
+        if not context.shards():
+            await coordinator.retained.refresh(resource.metadata.generation)
         with reading_referenced_secrets(context):
             steps = _steps_for(context)
             results = await run_steps((*steps, step(self._manage_backups)), context)

@@ -19,6 +19,7 @@ from keelhold.redis import names
 from keelhold.redis.failover.lending import LentConnection
 from keelhold.redis.failover.loop import FailoverLoop
 from keelhold.redis.failover.supervisor import FailoverSupervisor
+from keelhold.redis.servers.retained import RetainedChildren
 from keelhold.redis.servers.secrets import SecretCache
 from keelhold.redis.servers.states import FeatureStates
 from keelhold.redis.sharded import planner
@@ -76,6 +77,7 @@ class Coordinator:
         self.uid, self.is_held = resource.uid, is_held
         self.snapshot: SlotSnapshot | None = None
         self._children = cluster.children(RedisCluster.kind, resource.body)
+        self.retained = RetainedChildren(self._children)
         self.secrets = SecretCache(cluster.client, self._children, resource.key)
         self.feature_states = FeatureStates()
         self._cluster, self._resource, self._loops, self._on_change = cluster, resource, loops, on_change
