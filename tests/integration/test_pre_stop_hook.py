@@ -145,7 +145,7 @@ async def test_a_hook_waits_for_a_former_primary_that_pauses_and_closes_its_clie
     connection.close()
 
 
-def test_a_hook_that_gets_no_answer_tries_again_for_a_limited_time(pair):
+def test_a_hook_whose_connection_is_closed_tries_again_for_a_limited_time(pair):
     primary, _ = pair
     primary.client.config_set("maxclients", 1)
     assert primary.start_hook().count_waits() == WAITS_IN_THREE_SECONDS

@@ -88,9 +88,9 @@ def lifecycle(spec: RedisSpec, listeners: Listeners) -> Json:
     may be pausing its clients while the Service moves, and cannot be set to save a shutdown snapshot.
     """
     state = f"$({local_client(spec, listeners)} info replication)"
-    # On a busy node, the hook can start after the demotion. So it also waits, for about 3 s, while the server gives no
-    # answer or looks demoted. A demoted primary has a backlog, unlike a new server. It has not lost a link to a
-    # primary, unlike a detached replica.
+    # On a busy node, the hook can start after the demotion. So it also waits, for about 3 s, while the server looks
+    # demoted or closes the connection. A demoted primary has a backlog, unlike a new server. It has not lost a link to
+    # a primary, unlike a detached replica.
     demoted = "*master_port:0*master_link_down_since_seconds:-1*repl_backlog_active:1*"
     exit_unless_primary = (
         f'left=15; while :; do case {state} in *role:master*) break;; ""|{demoted}) ;; *) exit 0;; esac; '
