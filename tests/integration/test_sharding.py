@@ -11,11 +11,12 @@ from hack.testkit.cluster_writer import ClusterWriter
 from hack.testkit.handle import eventually
 from keelhold.api.redis import Redis
 from keelhold.api.user import RedisUser
+from keelhold.redis.sharded.backups import dataset
 from keelhold.resp.slots import READ_MARKER, SlotMarker, Slots
 from keelhold.runtime.kinds import CLAIM, POD, SECRET, SERVICE
 from keelhold.runtime.objects import condition_of
 from keelhold.runtime.secrets import value_of
-from tests.support.sharding import fill, wrong_keys
+from tests.support.sharding import contents, fill, wrong_keys
 
 # A move takes up to a minute on a machine that runs other tests too.
 pytestmark = pytest.mark.timeout(600)
@@ -172,6 +173,51 @@ def test_a_cluster_that_is_created_paused_ignores_the_requests_in_its_manifest(s
     eventually(lambda: sharded.status("observedGeneration"), "the first status")
     sharded.edit(paused=False)
     assert "keelhold.io/replace" not in sharded.wait_until_ready().shard(0).body()["metadata"]["annotations"]
+
+
+def test_a_cluster_that_is_created_paused_adopts_nothing_until_it_is_resumed(sharded, kube):
+    def identity():
+        return sharded.password, sharded.shard(0).body()["spec"]["shard"]["datasetId"]
+
+    fill(sharded.create(shards=1, size=1).wait_until_ready())
+    password, dataset_id = identity()
+    sharded.delete()
+    eventually(lambda: not sharded.children(POD) and len(sharded.children(SECRET)) == 1, "the garbage collector")
+    (claim,) = sharded.children(CLAIM)
+    kube.patch(CLAIM, sharded.namespace, claim, {"metadata": {"annotations": {dataset.ANNOTATION: dataset_id}}})
+
+    sharded.create(shards=1, size=1, paused=True, persistence={"whenDeleted": "Delete"}).wait_for("Paused")
+    sharded.delete()
+    assert "deletionTimestamp" not in sharded.children(CLAIM)[claim]["metadata"]
+
+    sharded.create(shards=1, size=1, paused=True).wait_for("Paused")
+    kube.delete(CLAIM, sharded.namespace, claim)
+    kube.delete(SECRET, sharded.namespace, f"{sharded.name}-credentials")
+    eventually(lambda: not sharded.children(CLAIM), "the PVC to be deleted")
+    sharded.edit(paused=False)
+    assert contents(sharded.wait_until_ready()) == []
+    assert not {password, dataset_id} & set(identity())
+
+
+def test_secrets_that_are_deleted_during_a_pause_are_restored_by_an_operator_that_started_in_it(sharded, operator):
+    def secrets():
+        names = (f"{sharded.name}-credentials", f"{sharded.name}-certificates")
+        return {name: secret["data"] for name in names if (secret := sharded.child(SECRET, name))}
+
+    fill(sharded.create(shards=1, size=1).wait_until_ready())
+    sharded.edit(paused=True)
+    sharded.wait_for("Paused")
+    before = secrets()
+    operator.stop()
+    sharded.edit(config={"slowlog-max-len": 77})  # A status for this generation can come only from the next operator.
+    operator.start()
+    sharded.wait_for("Paused")
+    for name in before:
+        sharded.kube.delete(SECRET, sharded.namespace, name)
+
+    sharded.edit(paused=False)
+    assert not wrong_keys(sharded.wait_until_ready())
+    assert (len(before), secrets()) == (2, before)
 
 
 def test_a_slot_marker_that_a_client_has_written_is_replaced(sharded):

@@ -53,6 +53,8 @@ async def _may_delete_data(cluster: Cluster, inventory: Inventory, attempt: Atte
     has_data = any(shard.has_started for shard in shards) or has_data_on_pvcs(resource, children)
     if has_data and view.has_bootstrap and not view.was_bootstrapped:
         return False  # Its restore was refused, so the data belongs to an earlier cluster.
+    if has_data and not shards and not dig(attempt.body, "status", "shardCount"):
+        return False  # It has not adopted the PVCs of the earlier cluster, for example because it was created paused.
     if not (view.wants_final_backup and has_data):
         return True
     pods = [pod for each in shards for pod in cached_pods(cluster.children(Redis.kind, each.body), each.name).values()]

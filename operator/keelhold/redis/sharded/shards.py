@@ -27,6 +27,8 @@ _CONFIRMATIONS = (names.CONFIRM_MEMORY_CHANGE, names.CONFIRM_MODULE_REMOVAL)
 async def ensure_shards(context: ClusterContext) -> list[str]:
     """Creates the missing shards, and updates those whose turn it is. Returns the shards that still wait for theirs."""
     existing, waiting = context.shards(), []
+    if context.resource.spec.paused and not existing:
+        return []  # The first shard fixes the dataset ID, and the user may still change the PVCs that it comes from.
     dataset_id = dataset_id_of(context.stored, context.children)
     desired = {name: _manifest(context, name, dataset_id) for name in context.stored.needed_shards(context.children)}
     current = {name for name, shard in existing.items() if name in desired and _is_current(shard, desired[name])}

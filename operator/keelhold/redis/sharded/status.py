@@ -44,6 +44,8 @@ def report_shards(context: ClusterContext, report: Report) -> None:
 def shards_outcome(context: ClusterContext, report: Report, awaiting_update: list[str]) -> Done | Waiting | Stalled:
     """Returns the most useful description of the shards and their slots. A cause comes before its symptom."""
     spec, shards = context.resource.spec, context.shards()
+    if spec.paused and not shards:
+        return Waiting(Reason.PAUSED, "The operator creates no shard until spec.paused is removed.")
     slots = Waiting(report.reason, report.message, needs_attention=report.needs_attention)
     if report.needs_attention and not spec.hibernated:
         return slots

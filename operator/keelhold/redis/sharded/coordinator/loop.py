@@ -119,6 +119,11 @@ class Coordinator:
         loops = {name: loop for name, shard in stored.items() if (loop := self._loops.loop_of(shard.body))}
         for name, loop in loops.items():
             loop.after_pass = partial(self._on_shard_pass, name, loop)
+        if loops:
+            # The loops keep using a deleted Secret's values, so the reconciler must restore those and not make new
+            # ones. It reads neither Secret while the cluster is paused or its spec is invalid.
+            self.secrets.credentials.get()
+            self.secrets.certificates.get()
         passes = [loop.last_pass for loop in loops.values() if loop.last_pass]
         if self.snapshot is None and len(passes) < len(stored):
             return _POLL_SECONDS  # The operator has just started, and a report now would only disturb status.
