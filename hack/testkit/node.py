@@ -10,7 +10,7 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -83,6 +83,8 @@ class Node:
 
     def __init__(self, kube: Kube, folder: Path, namespace: str | None = None) -> None:
         """With `namespace`, the node runs only the pods of that namespace."""
+        self.before_binding: Callable[[Key, str], None] | None = None
+        """If this is set, it is called with a pod and the name of its host, just before the pod is bound."""
         self._kube = kube
         self._namespace = namespace
         self._folder = folder
@@ -349,7 +351,10 @@ class Node:
     def _bind(self, pod: Json) -> None:
         key = Key.of(pod)
         if "nodeName" not in pod["spec"]:
-            binding = {"metadata": {"name": key.name}, "target": {"name": f"host-of-{key.name}"}}
+            host = f"host-of-{key.name}"
+            if self.before_binding:
+                self.before_binding(key, host)
+            binding = {"metadata": {"name": key.name}, "target": {"name": host}}
             self._kube.call("POST", f"{path_of(POD, *key)}/binding", binding)
 
     def _provision(self, namespace: str, name: str) -> Path | None:

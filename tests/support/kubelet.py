@@ -7,7 +7,7 @@ import asyncio
 import ssl
 import sys
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import timedelta
 from subprocess import PIPE
 
@@ -17,9 +17,7 @@ from hack.infra.kube import NODE
 from keelhold.cli.pods import CHANNEL_PROTOCOL
 from keelhold.pki.contexts import context_of
 from keelhold.pki.issue import issue
-from keelhold.runtime.errors import ApiError
 from keelhold.runtime.kinds import POD
-from keelhold.runtime.objects import dig
 
 _LOOPBACK = "127.0.0.1"
 
@@ -75,26 +73,39 @@ class Kubelet:
         request.transport and request.transport.close()
         return link
 
-    async def keep_nodes(self, namespace, port, created):
-        """Creates a Node for each pod of the namespace, from which the API server learns where its kubelet is."""
-        status = {
-            "addresses": [{"type": "InternalIP", "address": _LOOPBACK}],
-            "daemonEndpoints": {"kubeletEndpoint": {"Port": port}},
-            "conditions": [{"type": "Ready", "status": "True"}],
-        }
-        while True:
-            with suppress(ApiError):
-                pods = await asyncio.to_thread(self._kube.list, POD, namespace)
-                for name in {dig(pod, "spec", "nodeName") for pod in pods} - {None, *created}:
-                    self._kube.create(NODE, None, name, status=status)
-                    created.add(name)
-            await asyncio.sleep(0.2)
+
+@contextmanager
+def _nodes_for_pods(kube, node, namespace, port):
+    """Gives each new pod of the namespace a Node, from which the API server learns where the pod's kubelet is.
+
+    The Node is created before the pod is bound, because a client may connect as soon as the pod runs.
+    """
+    created = set()
+    status = {
+        "addresses": [{"type": "InternalIP", "address": _LOOPBACK}],
+        "daemonEndpoints": {"kubeletEndpoint": {"Port": port}},
+        "conditions": [{"type": "Ready", "status": "True"}],
+    }
+
+    def create(pod, host):
+        if pod.namespace == namespace and host not in created:
+            kube.create(NODE, None, host, status=status)
+            created.add(host)
+
+    node.before_binding = create
+    try:
+        yield
+    finally:
+        with node.resting():
+            node.before_binding = None
+        for host in created:
+            kube.delete(NODE, None, host)
 
 
 @contextmanager
 def serving_kubelet(kube, node, namespace):
-    """Yields a `Kubelet` that serves the pods of one namespace during the block."""
-    kubelet, loop, created = Kubelet(kube, node), asyncio.new_event_loop(), set()
+    """Yields a `Kubelet` that serves the pods that one namespace gets during the block."""
+    kubelet, loop = Kubelet(kube, node), asyncio.new_event_loop()
     app = web.Application()
     app.router.add_get("/exec/{namespace}/{pod}/{container}", kubelet.exec)
     app.router.add_get("/portForward/{namespace}/{pod}", kubelet.port_forward)
@@ -102,16 +113,13 @@ def serving_kubelet(kube, node, namespace):
     tls = context_of(ssl.PROTOCOL_TLS_SERVER, identity.certificate, identity.key)
     loop.run_until_complete(runner.setup())
     loop.run_until_complete(web.TCPSite(runner, _LOOPBACK, 0, ssl_context=tls).start())
-    keeping = loop.create_task(kubelet.keep_nodes(namespace, runner.addresses[0][1], created))
     thread = threading.Thread(target=loop.run_forever, daemon=True)
     thread.start()
     try:
-        yield kubelet
+        with _nodes_for_pods(kube, node, namespace, runner.addresses[0][1]):
+            yield kubelet
     finally:
-        loop.call_soon_threadsafe(keeping.cancel)
         asyncio.run_coroutine_threadsafe(runner.cleanup(), loop).result()
         loop.call_soon_threadsafe(loop.stop)
         thread.join()
         loop.close()
-        for name in created:
-            kube.delete(NODE, None, name)
