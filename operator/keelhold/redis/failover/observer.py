@@ -161,6 +161,7 @@ class Observer:
             is_out_of_connections=is_out_of_connections or reading.contact is Contact.FULL,
             has_unkillable_script=bool(reading.connection and reading.connection.has_unkillable_script),
             grace_seconds=pod.grace_seconds,
+            pod_uid=pod.uid,
         )
 
     def _refusals_of(self, server: Server) -> tuple[bool, bool]:

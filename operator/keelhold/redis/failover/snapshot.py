@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from keelhold.api.redis import Role
+from keelhold.redis.members.pods import MemberPod
 from keelhold.redis.planner.following import lead_of
 from keelhold.redis.planner.observation import Contact, Observation
 from keelhold.redis.planner.steps import Report
@@ -29,6 +30,8 @@ class RoleSnapshot:
     """The members whose server is running, but which the operator has not reached for ten seconds."""
     failing_disks: frozenset[str] = frozenset()
     """The members whose server cannot write to its disk. Such a server refuses PING, so its pod is not Ready."""
+    pod_uids: dict[str, str] = field(default_factory=dict)
+    """The UID of the pod that each member had when it was observed."""
 
     @classmethod
     def of(cls, seen: Observation, report: Report) -> Self:
@@ -39,7 +42,15 @@ class RoleSnapshot:
             if member.address and not member.stopped and member.silent_for >= _UNREACHABLE_AFTER_SECONDS
         }
         failing_disks = frozenset(name for name, server in seen.servers.items() if server.disk_failing)
-        return cls(report, roles_of(seen), run_ids, unreachable, failing_disks)
+        pod_uids = {name: member.pod_uid for name, member in seen.members.items() if member.pod_uid}
+        return cls(report, roles_of(seen), run_ids, unreachable, failing_disks, pod_uids)
+
+    def role_of(self, pod: MemberPod) -> Role:
+        """Returns the role of the pod's server. A pod that has replaced the observed one has no role yet.
+
+        Snapshots are published with a delay, so a new pod can be Ready while the snapshot still describes the old one.
+        """
+        return self.roles.get(pod.name, "None") if self.pod_uids.get(pod.name) == pod.uid else "None"
 
     @property
     def primary(self) -> str | None:

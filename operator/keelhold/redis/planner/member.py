@@ -115,6 +115,8 @@ class Member:
     """True if a script blocks the server, and the server has refused to kill it."""
     grace_seconds: int = 0
     """The pod's `terminationGracePeriodSeconds`, after which the kubelet kills a server that is stopping."""
+    pod_uid: str | None = None
+    """The UID of the member's pod, or None if it has no pod."""
 
     @property
     def terminating(self) -> bool:

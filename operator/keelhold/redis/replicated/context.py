@@ -118,7 +118,9 @@ class ReconcileContext:
     @property
     def primary_pod(self) -> MemberPod | None:
         """The pod of the member that is serving as the primary."""
-        return self.pods().get(self.snapshot.primary or "") if self.snapshot else None
+        if (snapshot := self.snapshot) is None:
+            return None
+        return next((pod for pod in self.pods().values() if snapshot.role_of(pod) == "Primary"), None)
 
     def pvcs(self) -> dict[str, Pvc]:
         return cached_pvcs(self.children, self.name)

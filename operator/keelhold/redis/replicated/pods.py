@@ -98,7 +98,8 @@ class MemberPods:
         pvc = context.pvcs().get(member)
         # The mark is the start of the uid of the pod that found the files damaged.
         mark = pvc.annotations.get(names.SET_ASIDE_ANNOTATION) if pvc else None
-        if mark and pod and not pod.uid.startswith(mark) and context.snapshot and member in context.snapshot.roles:
+        has_role = pod is not None and context.snapshot is not None and context.snapshot.role_of(pod) != "None"
+        if mark and pod and has_role and not pod.uid.startswith(mark):
             annotations[names.SET_ASIDE_ANNOTATION] = None  # A later pod has moved the files aside and is in sync.
         annotations |= _requested_annotations(context.redis.spec.persistence.annotations, pvc)
         labels = {names.MEMBER_LABEL: member} | cluster_labels(context.redis)
@@ -132,7 +133,7 @@ class MemberPods:
     async def _update_metadata(self, pod: MemberPod) -> None:
         context, labels = self.context, member_labels(self.context.redis, pod.name)
         if context.snapshot:
-            labels[names.ROLE_LABEL] = context.snapshot.roles.get(pod.name, "None").lower()
+            labels[names.ROLE_LABEL] = context.snapshot.role_of(pod).lower()
         annotations = sidecar_limits(pod.body, context.redis.spec.backup)
         if (answering := context.redis.spec.answering_sentinel) and names.SENTINEL_ANNOTATION in pod.annotations:
             annotations |= sentinel.annotation(context.redis, answering, pod.name, pod.listeners)

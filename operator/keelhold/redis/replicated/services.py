@@ -67,7 +67,7 @@ def _serves_unready_replicas(context: ReconcileContext) -> bool:
     is_serving = bool(dig(service, "spec", "publishNotReadyAddresses"))
     if (snapshot := context.snapshot) is None:
         return is_serving
-    replicas = [pod for name, pod in context.pods().items() if snapshot.roles.get(name) == "Replica"]
+    replicas = [pod for pod in context.pods().values() if snapshot.role_of(pod) == "Replica"]
     # After its disk has recovered, a pod stays unready until its next probe.
     return any(pod.name in snapshot.failing_disks or (is_serving and pod.is_unready) for pod in replicas)
 

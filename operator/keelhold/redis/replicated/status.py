@@ -50,10 +50,11 @@ def member_statuses(context: ReconcileContext, snapshot: RoleSnapshot) -> list[M
     pods = context.pods()
 
     def status_of(name: str, pod: MemberPod | None) -> MemberStatus:
-        is_ready = name in snapshot.roles and pod is not None and pod.is_ready and not pod.is_deleting
-        return MemberStatus(
-            name=name, role=snapshot.roles.get(name, "None"), ready=is_ready, node=pod.node if pod else None
-        )
+        if pod is None:
+            return MemberStatus(name=name, role="None", ready=False, node=None)
+        role = snapshot.role_of(pod)
+        is_ready = role != "None" and pod.is_ready and not pod.is_deleting
+        return MemberStatus(name=name, role=role, ready=is_ready, node=pod.node)
 
     return [status_of(name, pods.get(name)) for name in context.members]
 
