@@ -18,7 +18,8 @@ READ_STAMP_WITH_LINEAGE = (*READ_FULL_STAMP, "lineage")
 # The patterns for INFO begin with a line break for speed. A `^` would be tried at every character.
 _NAME = re.compile(r"\n(\w+):")
 _KEYS = re.compile(r"\ndb\d+:keys=(\d+)")
-_REPLICA = re.compile(r"\nslave\d+:ip=([^,]+),.*?state=online,.*?offset=(\d+),.*?lag=(\d+)")
+# The server subtracts the readings of two clocks, so a replica that has just responded can have a lag of -1.
+_REPLICA = re.compile(r"\nslave\d+:ip=([^,]+),.*?state=online,.*?offset=(\d+),.*?lag=(-?\d+)")
 _SYNCING_REPLICA = re.compile(r"\nslave\d+:ip=([^,]+),[^\r]*?state=(?!online)")
 _STAMP = re.compile(r"1:([0-9a-f]{1,64}):([0-9]{1,18}):([0-9]{1,18})")
 _HANDOVER = r"([0-9a-f]{1,64}):([0-9]{1,18})"
@@ -67,7 +68,7 @@ def replica_lags(info: str) -> dict[str, tuple[int, int]]:
     and the seconds since its last ACK.
     """
     primary_offset = int(Fields(info).get("master_repl_offset", 0))
-    return {ip: (max(primary_offset - int(offset), 0), int(lag)) for ip, offset, lag in _REPLICA.findall(info)}
+    return {ip: (max(primary_offset - int(offset), 0), max(int(lag), 0)) for ip, offset, lag in _REPLICA.findall(info)}
 
 
 def syncing_replicas(info: str) -> frozenset[str]:

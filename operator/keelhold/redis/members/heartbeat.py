@@ -41,7 +41,7 @@ _QUERIES = PackedCommands.of(
 _ROLE_AND_ERRORS = re.compile(
     r"\n((?:role|master_(?:host|port|link_status|replid)|errorstat_(?:OOM|MISCONF|READONLY)):[^\r]*)"
 )
-_REPLICA_LAG = re.compile(r"state=online,offset=\d+,lag=(\d+)")
+_REPLICA_LAG = re.compile(r"state=online,offset=\d+,lag=(-?\d+)")  # As in `keelhold.resp.replies`, it can be -1.
 _OFFSET = re.compile(r"master_repl_offset:(\d+)")
 _CLIENTS = re.compile(r"connected_clients:(\d+)")
 _MEMORY = re.compile(r"used_memory:(\d+)")
